@@ -18,7 +18,7 @@ from benchmarks.library import peers, python
 from benchmarks.measure import HEADER
 from benchmarks.services import app, http
 from benchmarks.terminal import cli
-from tumorsense.runtime.model import onnxruntime, usable_cores
+from tumorsense.models.predictor import onnxruntime, usable_cores
 
 PARTS = {part.__name__: part for part in (peers, python, cli, http, app, evaluate, audit, train)}
 

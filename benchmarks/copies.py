@@ -13,11 +13,11 @@ import numpy as np
 from PIL import Image
 
 from tests.builders.copies import ALTERATIONS, sketched
-from tumorsense.datasets.fingerprints import fingerprint_rows, recognised
+from tumorsense.datasets.duplicates.fingerprints import fingerprint_rows, recognised
+from tumorsense.datasets.duplicates.thumbnails import sketch_rows
 from tumorsense.datasets.groups import find_leaks
 from tumorsense.datasets.load import load_dataset
 from tumorsense.datasets.rows import Row
-from tumorsense.datasets.sketches import sketch_rows
 
 COPIES, OTHERS = 60, 40  # For each alteration.
 

@@ -6,7 +6,7 @@ from math import ceil
 from benchmarks.baselines import Baselines
 from benchmarks.inputs import Inputs
 from benchmarks.measure import TUMORSENSE, Line, run_command, scales
-from tumorsense.runtime.folder import BUNDLED, read_spec
+from tumorsense.models.folder import BUNDLED, read_spec
 
 _SPLITS = ("train", "train", "train", "train", "val")
 

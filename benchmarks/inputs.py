@@ -21,7 +21,7 @@ from tests.builders.volumes import make_affine, write_volume
 from tumorsense.core.labels import LABELS
 from tumorsense.datasets.load import load_dataset
 from tumorsense.datasets.rows import Row
-from tumorsense.readers.find import find_items
+from tumorsense.readers.discovery.find import find_items
 from tumorsense.readers.samples import sample_scans
 
 _samples = cache(sample_scans)
@@ -115,7 +115,7 @@ class Inputs:
             sys.exit(f"{self.given_pictures} holds no pictures.")
         chosen = random.Random(0).sample(paths, min(len(paths), self.count(1000)))
         copies = (self.folder / f"given-{n}{path.suffix}" for n, path in enumerate(chosen))
-        return list(map(shutil.copyfile, chosen, copies))
+        return list(map(shutil.copyfile, chosen, copies, strict=False))
 
     @cached_property
     def _rows(self) -> list[Row]:

@@ -26,8 +26,8 @@ import psutil
 from PIL import Image
 
 import tumorsense
-from tumorsense.core.overlay import grey_view
 from tumorsense.readers.samples import sample_scans
+from tumorsense.writers.overlay import grey_view
 
 UPLOADS = 48
 MOST_GROWTH = 0.05  # From the second quarter of the run to the last. The first is for warming up.

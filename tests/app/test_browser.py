@@ -6,9 +6,9 @@ import shutil
 import pytest
 
 from scripts.screenshot import browser_page, running_app, settle
-from tumorsense.core.overlay import encode, grey_view
 from tumorsense.core.wording import DISCLAIMER
 from tumorsense.readers.samples import sample_scans
+from tumorsense.writers.overlay import encode, grey_view
 
 HOSTILE = "=<img src=x> **b** ![i](x).png"
 

@@ -8,8 +8,8 @@ from tests.builders.dicom import write_series
 from tests.builders.volumes import phantom
 from tumorsense import ReadError
 from tumorsense.app.decoding import GuardedAnalyzer
-from tumorsense.readers.find import find_items
-from tumorsense.readers.items import Item
+from tumorsense.readers.discovery.find import find_items
+from tumorsense.readers.discovery.items import Item
 
 
 class Fatal:

@@ -18,7 +18,7 @@ from tests.builders.volumes import phantom
 from tumorsense.app import intake, page, settings
 from tumorsense.app.launch import SCRIPT
 from tumorsense.core import wording
-from tumorsense.core.overlay import OUTLINE_COLOUR
+from tumorsense.writers.overlay import OUTLINE_COLOUR
 
 HOSTILE = "FLAIR <img src=x> **b** [l](x) :red[r]"
 

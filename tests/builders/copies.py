@@ -7,7 +7,7 @@ import numpy as np
 from PIL import Image, ImageEnhance, ImageFilter, ImageOps
 
 from tumorsense.core.scan import Scan
-from tumorsense.datasets.sketches import sketch
+from tumorsense.datasets.duplicates.thumbnails import sketch
 
 
 def _resized(image, across, down):

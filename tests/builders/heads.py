@@ -10,9 +10,9 @@ import numpy as np
 
 from tests.builders.volumes import make_affine
 from tumorsense.core.scan import Scan
+from tumorsense.models.predictor import Raw
+from tumorsense.models.spec import Calibration, Spec
 from tumorsense.runtime.analyzer import Analyzer
-from tumorsense.runtime.model import Raw
-from tumorsense.runtime.spec import Calibration, Spec
 
 CENTRE = np.array([90.0, -40.0, 25.0])  # In LPS, far from the origin, as in many files.
 LEFT_BALL = ((30, -20, 10), 16)  # Millimetres from the head's centre, and the radius.

@@ -10,11 +10,11 @@ from threading import Thread
 
 import httpx
 
-from tumorsense.core.overlay import encode, grey_view
 from tumorsense.readers.samples import sample_scans
 from tumorsense.server.answers import answer
 from tumorsense.server.run import open_server
 from tumorsense.server.settings import Settings
+from tumorsense.writers.overlay import encode, grey_view
 
 FORM_TYPE = "multipart/form-data; boundary=edge"
 FORM_START = b'--edge\r\nContent-Disposition: form-data; name="file"; filename="a.png"\r\n\r\n'

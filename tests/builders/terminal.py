@@ -30,7 +30,7 @@ def hook(event, args):
         while not Path(__file__).with_name("go").exists():
             time.sleep(0.02)
 
-if "tumorsense.runtime.isolation" in sys.orig_argv:
+if "tumorsense.workers.process" in sys.orig_argv:
     sys.addaudithook(hook)
 """
 

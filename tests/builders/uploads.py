@@ -4,7 +4,7 @@ from tests.builders.dicom import write_series
 from tests.builders.heads import LEFT_BALL, RIGHT_BALL, head_scan
 from tests.builders.volumes import write_volume
 from tumorsense.app.workspace import Upload
-from tumorsense.core.overlay import encode, grey_view
+from tumorsense.writers.overlay import encode, grey_view
 
 SPACING = (4.0, 2.0, 2.0)
 

@@ -13,7 +13,7 @@ from tests.builders.phantoms import phantom_table
 from tests.builders.volumes import phantom
 from tumorsense.cli.main import app
 from tumorsense.core.wording import DISCLAIMER
-from tumorsense.runtime.folder import read_spec
+from tumorsense.models.folder import read_spec
 
 
 def run(*arguments):

@@ -10,7 +10,7 @@ from typer.testing import CliRunner
 from tests.builders.terminal import records, run, write_pictures
 from tumorsense.cli.main import app
 from tumorsense.core.wording import DISCLAIMER
-from tumorsense.runtime.folder import BUNDLED
+from tumorsense.models.folder import BUNDLED
 
 HOSTILE = [
     "=cmd()|'calc'!A0.png",

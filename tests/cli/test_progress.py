@@ -1,7 +1,7 @@
 from tests.builders.terminal import wait_until, write_pictures
 from tumorsense.cli import progress
 from tumorsense.core.scan import Skipped
-from tumorsense.readers.find import find_items
+from tumorsense.readers.discovery.find import find_items
 
 
 def test_the_share_done_includes_what_an_earlier_run_did(tmp_path, monkeypatch):

@@ -5,12 +5,12 @@ import pytest
 from PIL import Image
 
 from tests.builders.copies import ALTERATIONS, drawn_head, sketched
-from tumorsense.datasets.copies import find_kin
+from tumorsense.datasets.duplicates.copies import find_kin
+from tumorsense.datasets.duplicates.descriptors import GIST, TURNS
+from tumorsense.datasets.duplicates.search import nearest
+from tumorsense.datasets.duplicates.thumbnails import sketch_rows
 from tumorsense.datasets.groups import find_leaks
 from tumorsense.datasets.load import load_dataset
-from tumorsense.datasets.search import nearest
-from tumorsense.datasets.sketches import sketch_rows
-from tumorsense.datasets.textures import GIST, TURNS
 
 
 @pytest.fixture(scope="module")

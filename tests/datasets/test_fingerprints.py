@@ -3,7 +3,7 @@ import pytest
 from PIL import Image
 
 from tests.builders.copies import ALTERATIONS, drawn_head, sketched
-from tumorsense.datasets.fingerprints import fingerprint_rows, recognised
+from tumorsense.datasets.duplicates.fingerprints import fingerprint_rows, recognised
 
 RELEASED = (
     "a5994eeda79a719cae06c619e4b8c53db4b4b9ce5cbf93b2c0343988334c7a93"

@@ -3,8 +3,8 @@ import pytest
 
 from tumorsense.core.labels import LABELS
 from tumorsense.evaluation.calibration import fit_calibration
-from tumorsense.runtime.decide import calibrated, decide
-from tumorsense.runtime.spec import Calibration
+from tumorsense.models.spec import Calibration
+from tumorsense.runtime.status import calibrated, decide
 
 TRUE = Calibration(presence_scale=0.5, presence_bias=-1.0, type_scale=2.0)
 

@@ -5,9 +5,9 @@ from pydicom import uid
 from tests.builders.dicom import PATIENT_NAME, make_series, save, write_series
 from tests.builders.volumes import make_affine, phantom
 from tumorsense.core.errors import ReadError
-from tumorsense.readers import sequences
-from tumorsense.readers.enhancement import enhanced, sketch
 from tumorsense.readers.read import read_source
+from tumorsense.readers.series import sequences
+from tumorsense.readers.series.enhancement import enhanced, sketch
 
 VOLUME = phantom((8, 48, 40))
 

@@ -14,11 +14,11 @@ from pydicom import uid
 from tests.builders.dicom import make_series, save, write_series, zip_folder
 from tests.builders.volumes import phantom
 from tumorsense.core.errors import ReadError
-from tumorsense.readers import walk
-from tumorsense.readers.find import find_items
+from tumorsense.readers.discovery import walk
+from tumorsense.readers.discovery.find import find_items
+from tumorsense.readers.discovery.uploads import uploaded_items
 from tumorsense.readers.quiet import quiet
 from tumorsense.readers.read import read_item, read_source
-from tumorsense.readers.uploads import uploaded_items
 
 VOLUME = phantom((4, 48, 40))
 Image.fromarray(VOLUME[2]).save(_stream := io.BytesIO(), "PNG")

@@ -9,7 +9,7 @@ from tests.builders.dicom import write_series, zip_folder
 from tests.builders.heads import LEFT_BALL, analyze_balls, head_scan
 from tests.builders.volumes import write_volume
 from tumorsense.core.scan import Scan
-from tumorsense.runtime.study.screen import sequence_hint
+from tumorsense.runtime.volume.gate import sequence_hint
 
 HEAD = head_scan(LEFT_BALL, spacing=(5.0, 2.0, 2.0))
 

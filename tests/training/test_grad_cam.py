@@ -5,11 +5,11 @@ import pytest
 import torch
 
 from tumorsense.core.labels import TUMOR_TYPES
+from tumorsense.models.folder import BUNDLED, WEIGHTS, read_spec, write_spec
+from tumorsense.models.predictor import Model
 from tumorsense.preprocess.slices import prepare
 from tumorsense.readers.samples import sample_scans
 from tumorsense.runtime.analyzer import Analyzer
-from tumorsense.runtime.folder import BUNDLED, WEIGHTS, read_spec, write_spec
-from tumorsense.runtime.model import Model
 from tumorsense.training.export import export_network, restore_weights
 from tumorsense.training.networks import build_network
 from tumorsense.training.recipes import CLASSIC, EVIDENCE

@@ -16,7 +16,7 @@ from tumorsense.datasets.load import load_dataset
 from tumorsense.datasets.rows import Row
 from tumorsense.evaluation import refit
 from tumorsense.evaluation.evaluate import evaluate
-from tumorsense.runtime.decide import decide
+from tumorsense.runtime.status import decide
 from tumorsense.training import fit
 from tumorsense.training.export import export_network, restore_weights
 from tumorsense.training.networks import build_network

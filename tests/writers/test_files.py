@@ -5,9 +5,9 @@ import numpy as np
 from PIL import Image
 
 from tumorsense.core.analysis import Analysis, Maps
-from tumorsense.core.overlay import OUTLINE_COLOUR
 from tumorsense.core.scan import Scan
 from tumorsense.writers.files import result_files
+from tumorsense.writers.overlay import OUTLINE_COLOUR
 
 MASK = np.zeros((60, 90), bool)
 MASK[10:20, 60:80] = True

@@ -7,12 +7,12 @@ from threading import Lock
 from tumorsense.core.analysis import Analysis
 from tumorsense.core.errors import ReadError
 from tumorsense.core.scan import Scan
-from tumorsense.readers.items import Item
+from tumorsense.models.predictor import Model
+from tumorsense.readers.discovery.items import Item
 from tumorsense.readers.read import Source, read_item
 from tumorsense.runtime.analyzer import Analyzer
-from tumorsense.runtime.isolation import Crashed, Isolated
-from tumorsense.runtime.model import Model
-from tumorsense.runtime.study.screen import sequence_hint
+from tumorsense.runtime.volume.gate import sequence_hint
+from tumorsense.workers.process import Crashed, Isolated
 
 _LONGEST_SECONDS = 600
 

@@ -8,9 +8,9 @@ from streamlit.typing import UploadedFile
 
 from tumorsense.app.markup import show
 from tumorsense.app.workspace import Upload
-from tumorsense.core.overlay import grey_view
 from tumorsense.core.scan import Scan
 from tumorsense.readers.samples import sample_scans
+from tumorsense.writers.overlay import grey_view
 
 MAX_TOTAL_MB = 2000
 

@@ -5,8 +5,9 @@ from pathlib import Path
 import streamlit as st
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
-from tumorsense.core import overlay, wording
+from tumorsense.core import wording
 from tumorsense.core.labels import TUMOR_TYPES
+from tumorsense.writers import overlay
 from tumorsense.writers.html import data_uri
 
 TEMPLATES = Path(__file__).with_name("templates")

@@ -6,10 +6,10 @@ import streamlit as st
 
 from tumorsense.app.markup import show
 from tumorsense.core.analysis import Analysis
-from tumorsense.core.overlay import OPACITY, Panels, Picture, draw_panels, grey_window
 from tumorsense.core.study import Study, Voxel
 from tumorsense.core.upright import PLANES, Upright
 from tumorsense.core.view import Edges
+from tumorsense.writers.overlay import OPACITY, Panels, Picture, draw_panels, grey_window
 
 _STORED_AXES = ("Slice", "Row", "Column")
 _LESION_BUTTONS = 5

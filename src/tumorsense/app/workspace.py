@@ -14,8 +14,8 @@ from typing import NamedTuple
 from tumorsense.core.analysis import Analysis
 from tumorsense.core.errors import TumorSenseError
 from tumorsense.core.scan import Scan, Skipped
-from tumorsense.readers.items import Item
-from tumorsense.readers.uploads import uploaded_items
+from tumorsense.readers.discovery.items import Item
+from tumorsense.readers.discovery.uploads import uploaded_items
 from tumorsense.runtime.analyzer import Analyzer
 from tumorsense.writers.records import Record, analysis_record, error_record
 

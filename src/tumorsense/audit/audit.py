@@ -12,14 +12,14 @@ from tumorsense.audit.shortcut import shortcut_score
 from tumorsense.core.errors import DataError, ReadError
 from tumorsense.core.labels import NO_TUMOR, UNTYPED
 from tumorsense.core.progress import Progress, silent
-from tumorsense.datasets.copies import Kinship, find_kin
+from tumorsense.datasets.duplicates.copies import Kinship, find_kin
+from tumorsense.datasets.duplicates.thumbnails import read_each
 from tumorsense.datasets.groups import EARLIER, leaks_among
 from tumorsense.datasets.load import load_dataset
 from tumorsense.datasets.rows import ALIKE
-from tumorsense.datasets.sketches import read_each
 from tumorsense.datasets.splits import grouped_split, groups_of
-from tumorsense.readers.walk import real_path
-from tumorsense.runtime.model import Model
+from tumorsense.models.predictor import Model
+from tumorsense.readers.discovery.walk import real_path
 
 CLEAN_SHARES = {"train": 0.7, "val": 0.15, "test": 0.15}
 

@@ -20,7 +20,7 @@ class Picture:
     """
 
     name: str
-    files: list["File"]
+    files: list[File]
     label: str
     refusal: str = ""
     clean_split: str = ""

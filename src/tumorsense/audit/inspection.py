@@ -6,9 +6,9 @@ from tumorsense.audit.shortcut import traits
 from tumorsense.core.errors import ReadError
 from tumorsense.core.scan import Scan
 from tumorsense.core.upright import Upright
+from tumorsense.datasets.duplicates.thumbnails import Sketch, face, sketch
 from tumorsense.datasets.rows import Row
-from tumorsense.datasets.sketches import Sketch, face, sketch
-from tumorsense.runtime.model import Model
+from tumorsense.models.predictor import Model
 from tumorsense.runtime.refusal import picture_refusal
 from tumorsense.runtime.slices import analyze_slice
 

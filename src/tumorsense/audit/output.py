@@ -5,7 +5,7 @@ from pathlib import Path
 from tumorsense.audit.findings import Findings
 from tumorsense.audit.page import audit_page
 from tumorsense.audit.tables import clean_table, files_table
-from tumorsense.writers.sealed import check_sealed, write_sealed
+from tumorsense.writers.overwrite import check_sealed, write_sealed
 
 FILES, CLEAN = "files.csv", "clean.csv"
 

@@ -10,11 +10,11 @@ import cv2
 from tumorsense.audit.findings import File, Findings, Picture
 from tumorsense.audit.summary import SPLIT_WORDS, crossing_patients, summary
 from tumorsense.core.errors import ReadError
-from tumorsense.core.overlay import grey_view
+from tumorsense.datasets.duplicates.thumbnails import face
 from tumorsense.datasets.groups import EARLIER
 from tumorsense.datasets.rows import Row
-from tumorsense.datasets.sketches import face
 from tumorsense.writers.html import data_uri, render
+from tumorsense.writers.overlay import grey_view
 
 _THUMBNAIL = 160
 

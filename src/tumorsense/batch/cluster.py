@@ -10,7 +10,7 @@ from tumorsense.batch.job import Job
 from tumorsense.batch.stream import Pending, Runner
 from tumorsense.batch.workers import Workers
 from tumorsense.core.errors import TumorSenseError
-from tumorsense.readers.items import Item
+from tumorsense.readers.discovery.items import Item
 from tumorsense.writers.records import Record
 
 _CONNECT_SECONDS = 10
@@ -25,7 +25,7 @@ def cluster_runner(job: Job, address: str) -> Iterator[Runner]:
     """Connect to a scheduler. Dask itself repeats the tasks of a worker that is lost."""
     try:
         client = Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
-    except (OSError, ValueError):
+    except OSError, ValueError:
         raise TumorSenseError(f"No Dask scheduler answers at {address}.") from None
 
     def submit(item: Item) -> Pending:

@@ -90,7 +90,7 @@ class Ledger:
         try:
             record = self._form.read(row.decode())
             path, status, used = record["path"], record["status"], record["model"]
-        except (ValueError, KeyError, TypeError, csv.Error):
+        except ValueError, KeyError, TypeError, csv.Error:
             raise TumorSenseError(f"{self._file.name} has a damaged row. Start anew.") from None
         if used != model:
             raise TumorSenseError(

@@ -10,9 +10,9 @@ from pathlib import Path
 from tumorsense.batch.job import Job
 from tumorsense.batch.ledger import Ledger, csv_ledger, journal
 from tumorsense.batch.stream import Runner
-from tumorsense.readers.find import find_items
-from tumorsense.readers.grouping import OnSkip
-from tumorsense.readers.items import Item
+from tumorsense.readers.discovery.find import find_items
+from tumorsense.readers.discovery.group import OnSkip
+from tumorsense.readers.discovery.items import Item
 from tumorsense.writers.folder import whole_name
 from tumorsense.writers.records import Record
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Protocol
 
 from tumorsense.core.errors import ModelError
-from tumorsense.readers.items import Item
+from tumorsense.readers.discovery.items import Item
 from tumorsense.writers.records import Record
 
 _AHEAD = 32  # Scans queued for each worker, so that one slow scan does not idle the others.

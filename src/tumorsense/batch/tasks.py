@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from tumorsense.batch.job import Job
 from tumorsense.core.errors import TumorSenseError
-from tumorsense.readers.items import Item
+from tumorsense.readers.discovery.items import Item
 from tumorsense.writers.folder import save_files
 from tumorsense.writers.records import Record, analysis_record, error_record
 
@@ -44,7 +44,7 @@ def process(job: Job, threads: int | None, item: Item) -> Record:
 
 
 @lru_cache(maxsize=1)
-def _analyzer(job: Job, threads: int | None) -> "Analyzer":
+def _analyzer(job: Job, threads: int | None) -> Analyzer:
     from tumorsense.runtime.analyzer import Analyzer
 
     if job.folder.is_dir():  # Another machine can do without it if every path is absolute.

@@ -7,8 +7,8 @@ from typing import TypeVar
 from tumorsense.batch import tasks
 from tumorsense.batch.job import Job
 from tumorsense.core.errors import TumorSenseError
-from tumorsense.readers.items import Item
-from tumorsense.runtime.isolation import Crashed, Isolated
+from tumorsense.readers.discovery.items import Item
+from tumorsense.workers.process import Crashed, Isolated
 from tumorsense.writers.records import Record, error_record
 
 _T = TypeVar("_T")
@@ -33,7 +33,7 @@ class Workers:
         """Load the model, in one more process if `fresh`, and return its identity."""
         try:
             return self._ask(lambda worker: worker.call(tasks.identity, job, self._threads), fresh)
-        except (Crashed, RuntimeError):
+        except Crashed, RuntimeError:
             raise TumorSenseError(
                 "A worker process could not load the model. To see why, run: tumorsense demo"
             ) from None

@@ -21,8 +21,8 @@ def audit(
     from tumorsense.audit.audit import audit as run_audit
     from tumorsense.audit.output import CLEAN, FILES, check_folder, write_audit
     from tumorsense.audit.summary import summary
-    from tumorsense.runtime.model import Model
-    from tumorsense.writers.sealed import REPORT
+    from tumorsense.models.predictor import Model
+    from tumorsense.writers.overwrite import REPORT
 
     require_writable(out)
     check_folder(out, data)

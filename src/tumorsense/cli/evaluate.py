@@ -37,7 +37,7 @@ def evaluate(
     from tumorsense.evaluation.findings import all_tables, remarks
     from tumorsense.evaluation.report import check_folder, write_evaluation
     from tumorsense.runtime.analyzer import Analyzer
-    from tumorsense.writers.sealed import REPORT
+    from tumorsense.writers.overwrite import REPORT
 
     require_writable(out)
     check_folder(out, data)

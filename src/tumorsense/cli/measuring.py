@@ -30,7 +30,7 @@ def require_writable(out: Path) -> None:
 
 
 @contextmanager
-def stages() -> Iterator["Progress"]:
+def stages() -> Iterator[Progress]:
     """Show each stage on standard error: a bar in a terminal, one line in a log."""
     from rich.console import Console
     from rich.progress import Progress as Bar
@@ -61,12 +61,12 @@ def stages() -> Iterator["Progress"]:
             bar.stop()
 
 
-def print_tables(tables: Iterable["Table"]) -> None:
+def print_tables(tables: Iterable[Table]) -> None:
     """Print aligned columns on standard output."""
     for table in tables:
         lines = [[printable(cell) for cell in line] for line in (table.header, *table.rows)]
         widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
         typer.secho(printable(table.title), bold=True)
         for line in lines:
-            typer.echo("  " + "  ".join(map(str.ljust, line, widths)).rstrip())
+            typer.echo("  " + "  ".join(map(str.ljust, line, widths, strict=False)).rstrip())
         typer.echo()

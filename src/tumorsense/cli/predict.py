@@ -98,7 +98,7 @@ def predict(
     raise typer.Exit(1 if statuses["error"] else 0)
 
 
-def _connection(job: "Job", workers: int | None, scheduler: str | None) -> "Connect":
+def _connection(job: Job, workers: int | None, scheduler: str | None) -> Connect:
     if scheduler:
         with needs_extra("cluster"):
             from tumorsense.batch.cluster import cluster_runner
@@ -108,7 +108,7 @@ def _connection(job: "Job", workers: int | None, scheduler: str | None) -> "Conn
     return partial(local_runner, job, workers)
 
 
-def _show(run: "Run", job: "Job", progress: "Progress", json: bool) -> None:
+def _show(run: Run, job: Job, progress: Progress, json: bool) -> None:
     from tumorsense.cli.progress import scans
     from tumorsense.cli.table import Table
     from tumorsense.writers.records import json_line

@@ -15,8 +15,8 @@ import typer
 
 from tumorsense.cli.shared import note
 from tumorsense.core.scan import Skipped
-from tumorsense.readers.items import Item
-from tumorsense.readers.walk import walk_folder
+from tumorsense.readers.discovery.items import Item
+from tumorsense.readers.discovery.walk import walk_folder
 
 _LIVE_SECONDS, _LOG_SECONDS = 0.25, 10
 _COUNT_AFTER_SECONDS = 1  # A short run is over before a total would help.

@@ -67,7 +67,7 @@ def train(
     from tumorsense.datasets.load import load_dataset
     from tumorsense.evaluation.findings import all_tables
     from tumorsense.evaluation.refit import how_fitted
-    from tumorsense.runtime.model import Model
+    from tumorsense.models.predictor import Model
 
     if size and size % 32:
         raise TumorSenseError("--size must be a multiple of 32.")

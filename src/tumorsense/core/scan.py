@@ -1,7 +1,5 @@
 """Pixels with their geometry, and how they were picked from what the user gave."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, field
 from math import hypot
 from typing import TYPE_CHECKING, Any, NamedTuple

@@ -32,7 +32,7 @@ class Upright:
     @classmethod
     def of(
         cls, affine: NDArray[np.float64] | None, pixel: tuple[float, float] | None = None
-    ) -> "Upright":
+    ) -> Upright:
         """Find it from an affine that maps (slice, row, column) to LPS millimetres.
 
         Without one, a volume stays as it is stored, with the (row, column) spacing `pixel`.

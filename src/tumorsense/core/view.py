@@ -42,7 +42,7 @@ class View:
         """The orientation letters, if they are known."""
         return EDGES[self.plane] if self.plane else None
 
-    def squared(self, spacing: tuple[float, float]) -> "View":
+    def squared(self, spacing: tuple[float, float]) -> View:
         """Stretch a slice whose pixels measure `spacing` (row, column) into true proportion."""
         extent = np.multiply(self.pixels.shape, spacing)
         height, width = np.maximum(1, (extent * max(self.pixels.shape) / extent.max()).round())

@@ -5,9 +5,9 @@ from typing import Literal
 
 from scipy.cluster.hierarchy import DisjointSet
 
-from tumorsense.datasets.copies import find_kin
+from tumorsense.datasets.duplicates.copies import find_kin
+from tumorsense.datasets.duplicates.thumbnails import Sketches
 from tumorsense.datasets.rows import Row
-from tumorsense.datasets.sketches import Sketches
 
 Leak = Literal["copy", "patient"]
 

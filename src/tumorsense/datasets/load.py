@@ -5,12 +5,12 @@ from dataclasses import replace
 from pathlib import Path
 
 from tumorsense.core.errors import DataError, ReadError
-from tumorsense.datasets import cheng
-from tumorsense.datasets.folders import folder_rows
-from tumorsense.datasets.listing import DICOM_SUFFIXES
+from tumorsense.datasets.layouts import figshare
+from tumorsense.datasets.layouts.dicom import dicom_patient
+from tumorsense.datasets.layouts.files import DICOM_SUFFIXES
+from tumorsense.datasets.layouts.folders import folder_rows
+from tumorsense.datasets.layouts.table import table_rows
 from tumorsense.datasets.rows import Row
-from tumorsense.datasets.studies import dicom_patient
-from tumorsense.datasets.table import table_rows
 from tumorsense.readers.names import claims_to_be_scan
 
 
@@ -26,7 +26,7 @@ def load_dataset(path: Path) -> list[Row]:
         rows = folder_rows(path)
     elif path.suffix.lower() == ".zip":
         raise DataError(f"{path} is a zip. Unzip it and give the folder.")
-    elif claims_to_be_scan(path.name) or cheng.is_mat(path):
+    elif claims_to_be_scan(path.name) or figshare.is_mat(path):
         raise DataError(f"{path} is one scan. Give a folder of class folders, or a table.")
     else:
         rows = table_rows(path)
@@ -39,9 +39,9 @@ def load_dataset(path: Path) -> list[Row]:
 
 
 def _patient_within(path: Path) -> str:
-    if cheng.is_mat(path):
+    if figshare.is_mat(path):
         with suppress(ReadError):  # Reading its pixels reports it.
-            return cheng.read_facts(path)[1]
+            return figshare.read_facts(path)[1]
     elif path.suffix.lower() in (*DICOM_SUFFIXES, ".zip") or not claims_to_be_scan(path.name):
         return dicom_patient(path)
     return ""

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from tumorsense.core.errors import ReadError
 from tumorsense.core.scan import Scan
-from tumorsense.datasets import cheng
+from tumorsense.datasets.layouts import figshare
 from tumorsense.readers.masks import read_mask
 
 _MOST_LABELS = 5  # More greys than this are a soft edge or JPEG noise.
@@ -25,7 +25,7 @@ class Masks(NamedTuple):
 
 def read_masks(path: Path, scan: Scan) -> Masks:
     """Read a scan's mask, or raise ReadError if it is not on the scan's grid."""
-    mask = cheng.read_mask(path) if cheng.is_mat(path) else read_mask(path)
+    mask = figshare.read_mask(path) if figshare.is_mat(path) else read_mask(path)
     if mask.pixels.squeeze().shape != scan.pixels.squeeze().shape:
         given, wanted = (" × ".join(map(str, each.pixels.shape[::-1])) for each in (mask, scan))
         raise ReadError(

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from tumorsense.core.errors import ReadError
 from tumorsense.core.scan import Scan
-from tumorsense.datasets import cheng
+from tumorsense.datasets.layouts import figshare
 from tumorsense.datasets.masks import Masks, read_masks
 from tumorsense.readers.read import read_source
 
@@ -42,7 +42,9 @@ class Row:
 
     def read_any(self) -> Scan:
         """Read the picture, volume or study, or raise ReadError. It may carry a refusal."""
-        return cheng.read_scan(self.path) if cheng.is_mat(self.path) else read_source(self.path)
+        return (
+            figshare.read_scan(self.path) if figshare.is_mat(self.path) else read_source(self.path)
+        )
 
     def read_scan(self) -> Scan:
         """Do the same, but count a scan that its header rules out, such as CT, as unreadable."""

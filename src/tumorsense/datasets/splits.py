@@ -8,10 +8,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tumorsense.core.errors import DataError
-from tumorsense.datasets.copies import Kinship, find_kin
+from tumorsense.datasets.duplicates.copies import Kinship, find_kin
+from tumorsense.datasets.duplicates.thumbnails import Sketches
 from tumorsense.datasets.groups import join, leaks_among
 from tumorsense.datasets.rows import Row
-from tumorsense.datasets.sketches import Sketches
 
 _OWN_SHARES = {"train": 0.85, "val": 0.15}
 _NO_PATIENTS = (

@@ -7,8 +7,8 @@ from numpy.typing import NDArray
 from scipy.optimize import minimize
 
 from tumorsense.core.labels import LABELS, NO_TUMOR, TUMOR_TYPES, UNTYPED
-from tumorsense.runtime.decide import calibrated
-from tumorsense.runtime.spec import Calibration
+from tumorsense.models.spec import Calibration
+from tumorsense.runtime.status import calibrated
 
 FEWEST_FOR_THRESHOLDS = 100
 """With fewer scans, a 2% error rate cannot be told from none, so the thresholds stay."""

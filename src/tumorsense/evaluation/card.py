@@ -5,7 +5,7 @@ import re
 from tumorsense.core import wording
 from tumorsense.evaluation.findings import METHOD, all_tables, remarks
 from tumorsense.evaluation.tables import Figures, Table
-from tumorsense.runtime.model import Model
+from tumorsense.models.predictor import Model
 
 _STAGE_COLUMNS = {
     "size": "Size",

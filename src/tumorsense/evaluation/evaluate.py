@@ -13,19 +13,19 @@ from tumorsense.core.errors import DataError
 from tumorsense.core.progress import Progress, silent
 from tumorsense.core.scan import Scan
 from tumorsense.core.wording import DISCLAIMER
-from tumorsense.datasets.fingerprints import recognised
+from tumorsense.datasets.duplicates.fingerprints import recognised
+from tumorsense.datasets.duplicates.thumbnails import Sketches, sketch, sketch_rows
 from tumorsense.datasets.groups import EARLIER, find_leaks
 from tumorsense.datasets.names import SPLIT_NAMES
 from tumorsense.datasets.rows import Row
-from tumorsense.datasets.sketches import Sketches, sketch, sketch_rows
 from tumorsense.evaluation.metrics import slice_figures
 from tumorsense.evaluation.outcomes import Outcome, run_rows
 from tumorsense.evaluation.studies import study_figures
 from tumorsense.evaluation.tables import Figures
-from tumorsense.readers.find import find_items
+from tumorsense.models.folder import FINGERPRINTS, read_checked
+from tumorsense.models.predictor import Model
+from tumorsense.readers.discovery.find import find_items
 from tumorsense.runtime.analyzer import Analyzer
-from tumorsense.runtime.folder import FINGERPRINTS, read_checked
-from tumorsense.runtime.model import Model
 
 ALL = "all"
 LEFT_OUT = {

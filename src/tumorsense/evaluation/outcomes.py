@@ -11,9 +11,9 @@ from tumorsense.core.analysis import Analysis
 from tumorsense.core.errors import ReadError
 from tumorsense.core.labels import NO_TUMOR, UNTYPED
 from tumorsense.core.scan import Scan
-from tumorsense.datasets.pairing import is_volume
+from tumorsense.datasets.duplicates.thumbnails import read_each
+from tumorsense.datasets.layouts.mask_files import is_volume
 from tumorsense.datasets.rows import Row
-from tumorsense.datasets.sketches import read_each
 from tumorsense.runtime.analyzer import Analyzer
 
 

@@ -16,9 +16,9 @@ from tumorsense.evaluation.card import model_card
 from tumorsense.evaluation.evaluate import Evaluation, evaluate, metrics_of
 from tumorsense.evaluation.outcomes import Outcome, run_rows
 from tumorsense.evaluation.tables import Figures
+from tumorsense.models.folder import CARD, CHECKED, SPEC, require_empty, write_spec
+from tumorsense.models.spec import Calibration, Spec
 from tumorsense.runtime.analyzer import Analyzer
-from tumorsense.runtime.folder import CARD, CHECKED, SPEC, require_empty, write_spec
-from tumorsense.runtime.spec import Calibration, Spec
 
 FEWEST = 10
 

@@ -6,7 +6,6 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from tumorsense.core.labels import LABELS
-from tumorsense.core.overlay import Picture, draw_panels, side_by_side
 from tumorsense.core.wording import DISCLAIMER
 from tumorsense.evaluation.card import model_card
 from tumorsense.evaluation.evaluate import Evaluation
@@ -16,8 +15,9 @@ from tumorsense.evaluation.plots import charts
 from tumorsense.evaluation.tables import Figures
 from tumorsense.runtime.analyzer import Analyzer
 from tumorsense.writers.html import render
+from tumorsense.writers.overlay import Picture, draw_panels, side_by_side
+from tumorsense.writers.overwrite import check_sealed, write_sealed
 from tumorsense.writers.records import csv_line
-from tumorsense.writers.sealed import check_sealed, write_sealed
 
 _FILES = ("metrics.json", "predictions.csv", "card.md")
 _MISTAKES = 12

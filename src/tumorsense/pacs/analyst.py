@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from tumorsense.core.errors import TumorSenseError
-from tumorsense.runtime.isolation import Crashed, Isolated
+from tumorsense.workers.process import Crashed, Isolated
 
 if TYPE_CHECKING:
     from tumorsense.runtime.analyzer import Analyzer
@@ -55,7 +55,7 @@ class Analyst:
 
 
 @cache
-def _analyzer(model: str | None) -> "Analyzer":
+def _analyzer(model: str | None) -> Analyzer:
     from tumorsense.runtime.analyzer import Analyzer  # Only the other process needs it.
 
     return Analyzer(model)
@@ -67,7 +67,7 @@ def _identity(model: str | None) -> str:
 
 def _results(model: str | None, images: Path, cut_off: bool) -> dict[str, bytes]:
     from tumorsense.pacs.partial import never_cleared_in_part
-    from tumorsense.readers.find import find_items
+    from tumorsense.readers.discovery.find import find_items
     from tumorsense.writers.dicom.results import dicom_results, file_bytes
 
     files = {}

@@ -7,7 +7,7 @@ import numpy as np
 from tumorsense.core.analysis import Analysis
 from tumorsense.core.scan import Scan
 from tumorsense.readers.dicom.headers import number
-from tumorsense.runtime.study.doubt import with_doubt
+from tumorsense.runtime.volume.doubt import with_doubt
 
 _THINNED = 1.75  # Every other slice gives 2.
 

@@ -27,7 +27,7 @@ class Destination(NamedTuple):
     port: int
 
     @classmethod
-    def parse(cls, text: str) -> "Destination":
+    def parse(cls, text: str) -> Destination:
         """Read `TITLE@HOST:PORT`. An IPv6 address goes in brackets."""
         match = re.fullmatch(r"(.+)@\[?([\w.:-]+)\]?:([0-9]{1,5})", text)
         if not match or not 0 < int(match[3]) < 2**16:
@@ -47,7 +47,7 @@ class Caller(NamedTuple):
     network: IPv4Network | IPv6Network | None
 
     @classmethod
-    def parse(cls, text: str) -> "Caller":
+    def parse(cls, text: str) -> Caller:
         """Read `TITLE`, `TITLE@ADDRESS` or `TITLE@NETWORK/BITS`."""
         title, at, network = text.partition("@")
         try:
@@ -69,7 +69,7 @@ def listening_address(host: str, callers: Sequence[Caller]) -> str:
     """Return a host's numeric address, which must be loopback unless the callers are listed."""
     try:
         address = str(socket.getaddrinfo(host, None, type=socket.SOCK_STREAM)[0][4][0])
-    except (OSError, UnicodeError):
+    except OSError, UnicodeError:
         raise TumorSenseError(f"Cannot listen on {host!r}: it is not a known address.") from None
     if not callers and not ip_address(address).is_loopback:
         raise TumorSenseError(

@@ -60,7 +60,7 @@ def _associate(title: str, destination: Destination, kinds: Sequence[str]) -> As
         association = entity.associate(
             destination.host, destination.port, ae_title=destination.title
         )
-    except (OSError, UnicodeError):
+    except OSError, UnicodeError:
         raise UnreachableError(f"{destination} cannot be found.") from None
     if association.is_rejected:
         raise UnreachableError(f"{destination} rejects calls from {title}. Check both AE titles.")

@@ -61,7 +61,7 @@ class File:
             if error.strerror:
                 raise ReadError(f"{self.name} cannot be read: {error.strerror}.") from None
             raise damaged(self.name) from None
-        except (EOFError, struct.error, zipfile.BadZipFile, zlib.error):
+        except EOFError, struct.error, zipfile.BadZipFile, zlib.error:
             raise damaged(self.name) from None
 
     def head(self) -> bytes:

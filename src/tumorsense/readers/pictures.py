@@ -71,7 +71,7 @@ def _explained(name: str) -> Iterator[None]:
             yield
     except Image.DecompressionBombError:
         raise too_many_pixels(name) from None
-    except (OSError, ValueError, SyntaxError, EOFError, TypeError, LookupError, struct.error):
+    except OSError, ValueError, SyntaxError, EOFError, TypeError, LookupError, struct.error:
         raise damaged(name) from None
 
 
@@ -126,7 +126,7 @@ def _upright(image: Image.Image, page: _Page) -> _Page:
     """Apply the EXIF orientation. A TIFF's is gone by now, since decoding it applies it."""
     try:
         orientation = image.getexif().get(ExifTags.Base.Orientation)
-    except (SyntaxError, struct.error):  # Viewers show a picture whose EXIF is broken as stored.
+    except SyntaxError, struct.error:  # Viewers show a picture whose EXIF is broken as stored.
         return page
     if orientation not in _FLIPS:
         return page

@@ -14,12 +14,12 @@ from PIL import Image
 from tumorsense.core.errors import ReadError
 from tumorsense.core.scan import Scan, Skipped
 from tumorsense.readers.arrays import scan_from_array
-from tumorsense.readers.choice import SequenceHint
+from tumorsense.readers.discovery.find import find_items
+from tumorsense.readers.discovery.items import Item
+from tumorsense.readers.discovery.uploads import uploaded_items
 from tumorsense.readers.files import HEAD_BYTES, sniff
-from tumorsense.readers.find import find_items
-from tumorsense.readers.items import Item
 from tumorsense.readers.pictures import read_picture, scan_from_image
-from tumorsense.readers.uploads import uploaded_items
+from tumorsense.readers.series.select import SequenceHint
 
 __all__ = ["SequenceHint", "Source", "only_item", "read_item", "read_source"]
 

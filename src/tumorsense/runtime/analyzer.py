@@ -4,11 +4,11 @@ from functools import cache, partial
 from pathlib import Path
 
 from tumorsense.core.analysis import Analysis
+from tumorsense.models.predictor import Model
 from tumorsense.readers.read import Source, read_source
-from tumorsense.runtime.model import Model
+from tumorsense.runtime.dicom_slice import analyze_lone_slice
 from tumorsense.runtime.slices import analyze_slice
-from tumorsense.runtime.study.lone import analyze_lone_slice
-from tumorsense.runtime.study.screen import sequence_hint
+from tumorsense.runtime.volume.gate import sequence_hint
 
 
 class Analyzer:
@@ -47,7 +47,7 @@ class Analyzer:
                 scan, model.identity, "refused", reason=scan.refusal, outlines=model.outlines
             )
         if scan.pixels.ndim == 3:
-            from tumorsense.runtime.study.volume import analyze_volume  # SciPy is slow to import.
+            from tumorsense.runtime.volume.analyze import analyze_volume  # SciPy is slow to import.
 
             return analyze_volume(model, scan)
         if scan.spacing or scan.dicom:

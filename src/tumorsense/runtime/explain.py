@@ -5,8 +5,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tumorsense.core.labels import TUMOR_TYPES
+from tumorsense.models.predictor import Raw
 from tumorsense.preprocess.slices import Placement
-from tumorsense.runtime.model import Raw
 
 _OUTSIDE = -30.0
 

@@ -1,9 +1,9 @@
 """Recognising what is not a brain MRI slice."""
 
 from tumorsense.core.scan import Scan
+from tumorsense.models.predictor import Raw
+from tumorsense.models.spec import Spec
 from tumorsense.preprocess.slices import Prepared
-from tumorsense.runtime.model import Raw
-from tumorsense.runtime.spec import Spec
 
 SMALLEST_SIDE = 32
 _MOST_COLOUR = 0.2  # Arrows, logos and a drawn outline stay well below this share.

@@ -5,11 +5,11 @@ from functools import partial
 from tumorsense.core.analysis import Analysis, Maps
 from tumorsense.core.labels import NO_TUMOR
 from tumorsense.core.scan import Scan
+from tumorsense.models.predictor import Model
 from tumorsense.preprocess.slices import prepare
-from tumorsense.runtime.decide import decide
 from tumorsense.runtime.explain import heatmap, outline
-from tumorsense.runtime.model import Model
 from tumorsense.runtime.refusal import picture_refusal, slice_refusal
+from tumorsense.runtime.status import decide
 
 
 def analyze_slice(model: Model, scan: Scan) -> Analysis:

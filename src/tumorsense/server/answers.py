@@ -5,8 +5,8 @@ from functools import cache
 from pathlib import Path
 
 from tumorsense.core.analysis import Analysis
+from tumorsense.readers.discovery.group import Grouper
 from tumorsense.readers.files import File
-from tumorsense.readers.grouping import Grouper
 from tumorsense.readers.read import only_item
 from tumorsense.runtime.analyzer import Analyzer
 from tumorsense.server.schema import ModelInfo, Options

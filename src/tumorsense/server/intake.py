@@ -12,7 +12,7 @@ from starlette.datastructures import FormData, UploadFile
 from starlette.requests import ClientDisconnect
 from starlette.types import Message
 
-from tumorsense.readers.walk import visible_name
+from tumorsense.readers.discovery.walk import visible_name
 from tumorsense.server.settings import MEGABYTE, Settings
 
 _FILE = {

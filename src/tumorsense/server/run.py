@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import uvicorn
 
-from tumorsense.runtime.folder import locate
+from tumorsense.models.folder import locate
 from tumorsense.server.access import listen
 from tumorsense.server.api import create_app
 from tumorsense.server.pool import Pool

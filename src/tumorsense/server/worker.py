@@ -8,9 +8,9 @@ from typing import IO
 
 from tumorsense.core.errors import ModelError, ReadError
 from tumorsense.readers.files import File
-from tumorsense.runtime.isolation import Crashed, Isolated
 from tumorsense.server import answers
 from tumorsense.server.schema import ModelInfo, Options
+from tumorsense.workers.process import Crashed, Isolated
 
 _log = logging.getLogger(__name__)
 

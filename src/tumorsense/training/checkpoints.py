@@ -9,7 +9,7 @@ import torch
 from lightning.pytorch.plugins.io import TorchCheckpointIO
 
 from tumorsense.core.errors import ModelError
-from tumorsense.runtime.folder import require_empty
+from tumorsense.models.folder import require_empty
 
 CHECKPOINTS = "checkpoints"
 LAST, BEST = "last.ckpt", "best.ckpt"

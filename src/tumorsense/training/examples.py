@@ -13,14 +13,14 @@ from tumorsense.core.errors import DataError, ReadError
 from tumorsense.core.labels import NO_TUMOR
 from tumorsense.core.scan import Scan
 from tumorsense.core.upright import Upright
+from tumorsense.datasets.duplicates.thumbnails import read_each
 from tumorsense.datasets.rows import Row
-from tumorsense.datasets.sketches import read_each
+from tumorsense.models.predictor import Model
 from tumorsense.preprocess.slices import prepare
-from tumorsense.readers.find import find_items
+from tumorsense.readers.discovery.find import find_items
 from tumorsense.readers.read import read_item
-from tumorsense.runtime.decide import tumor_log_odds
-from tumorsense.runtime.model import Model
-from tumorsense.runtime.study.volume import analyze_volume
+from tumorsense.runtime.status import tumor_log_odds
+from tumorsense.runtime.volume.analyze import analyze_volume
 from tumorsense.training.augment import from_bytes, resized
 
 _Masks = tuple[NDArray[np.bool_], NDArray[np.bool_]]

@@ -12,23 +12,23 @@ import torch
 from tumorsense.core.errors import DataError
 from tumorsense.core.labels import UNTYPED
 from tumorsense.core.progress import Progress, silent
-from tumorsense.datasets.fingerprints import fingerprint_rows
+from tumorsense.datasets.duplicates.fingerprints import fingerprint_rows
+from tumorsense.datasets.duplicates.thumbnails import sketch_rows
 from tumorsense.datasets.rows import Row
-from tumorsense.datasets.sketches import sketch_rows
 from tumorsense.datasets.splits import training_split
 from tumorsense.evaluation.evaluate import Evaluation, familiar, stored_fingerprints
 from tumorsense.evaluation.outcomes import run_rows
 from tumorsense.evaluation.refit import settle
 from tumorsense.evaluation.tables import Figures
+from tumorsense.models.folder import FINGERPRINTS, WEIGHTS, read_checked, write_spec
+from tumorsense.models.predictor import Model
+from tumorsense.models.spec import Spec
 from tumorsense.runtime.analyzer import Analyzer
-from tumorsense.runtime.folder import FINGERPRINTS, WEIGHTS, read_checked, write_spec
-from tumorsense.runtime.model import Model
-from tumorsense.runtime.spec import Spec
 from tumorsense.training.checkpoints import CHECKPOINTS, begin, check_folder
 from tumorsense.training.examples import Example, load_examples, load_outliers, outlined_by
 from tumorsense.training.export import export_network, restore_weights, try_export
 from tumorsense.training.fit import fit, frozen_by
-from tumorsense.training.lessons import limits, require_teachable, starting_calibration
+from tumorsense.training.label_coverage import limits, require_teachable, starting_calibration
 from tumorsense.training.networks import Network, build_network
 from tumorsense.training.recipes import EVIDENCE, RECIPES, Recipe
 from tumorsense.training.sampling import PlainSlices, TrainingSlices

@@ -9,7 +9,8 @@ from PIL import Image, ImageDraw, ImageFont
 
 from tumorsense.core import wording
 from tumorsense.core.analysis import Analysis
-from tumorsense.core.overlay import (
+from tumorsense.core.view import Edges, View
+from tumorsense.writers.overlay import (
     OPACITY,
     Picture,
     colour_bar,
@@ -17,7 +18,6 @@ from tumorsense.core.overlay import (
     encode,
     side_by_side,
 )
-from tumorsense.core.view import Edges, View
 
 _FONT = "matplotlib/mpl-data/fonts/ttf/DejaVuSans.ttf"
 _SIDE = 288

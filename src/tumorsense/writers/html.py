@@ -7,7 +7,7 @@ from pathlib import Path
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from tumorsense.core import wording
-from tumorsense.core.overlay import Picture, encode
+from tumorsense.writers.overlay import Picture, encode
 
 
 def render(template: str, **values: object) -> str:

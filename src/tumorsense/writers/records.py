@@ -57,7 +57,7 @@ def error_record(path: str, reason: str, model: str) -> Record:
     }
 
 
-def analysis_record(analysis: "Analysis") -> Record:
+def analysis_record(analysis: Analysis) -> Record:
     """Return an analysis as JSON values. `path` is the scan's name."""
     scan, study = analysis.scan, analysis.study
     record = error_record(scan.name, "", analysis.model) | {

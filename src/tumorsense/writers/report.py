@@ -5,12 +5,12 @@ from typing import NamedTuple
 import numpy as np
 
 from tumorsense.core.analysis import Analysis
-from tumorsense.core.overlay import Panels, Picture, colour_bar, draw_panels
 from tumorsense.core.privacy import redactor
 from tumorsense.core.upright import PLANES
 from tumorsense.core.view import Edges, View
 from tumorsense.readers.names import base_name
 from tumorsense.writers.html import render
+from tumorsense.writers.overlay import Panels, Picture, colour_bar, draw_panels
 
 _SIDE = 420
 _FEWEST_TO_CUT = 10  # Across fewer slices, another plane is only a stripe.

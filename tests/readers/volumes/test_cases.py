@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from tests.builders.volumes import phantom, write_volume
-from tumorsense.readers.find import find_items
+from tumorsense.readers.discovery.find import find_items
 from tumorsense.readers.read import read_source
 
 VOLUME = phantom()

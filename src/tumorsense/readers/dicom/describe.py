@@ -10,12 +10,12 @@ from pydicom.uid import UID
 
 from tumorsense.core.errors import ReadError
 from tumorsense.core.scan import DicomSlice, Scan
-from tumorsense.readers import sequences
-from tumorsense.readers.candidates import Candidate
 from tumorsense.readers.dicom.frames import attributes
 from tumorsense.readers.dicom.headers import is_own_output, number, text, values
 from tumorsense.readers.dicom.stacks import Stack
-from tumorsense.readers.sequences import Weighting
+from tumorsense.readers.series import sequences
+from tumorsense.readers.series.candidates import Candidate
+from tumorsense.readers.series.sequences import Weighting
 
 _OWN = "It is an earlier result."
 _MODALITIES = {

@@ -115,7 +115,7 @@ def attributes(header: Dataset, frame: int | None) -> Dataset:
 def _frame_groups(header: Dataset, frame: int) -> list[Dataset]:
     try:
         return [header.PerFrameFunctionalGroupsSequence[frame - 1]]
-    except (AttributeError, IndexError):
+    except AttributeError, IndexError:
         return []
 
 

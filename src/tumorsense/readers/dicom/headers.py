@@ -148,7 +148,7 @@ def numbers(dataset: Dataset, keyword: str, count: int) -> tuple[float, ...] | N
     """Return an attribute that must hold `count` finite numbers."""
     try:
         found = tuple(map(float, values(dataset, keyword)))
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         return None
     return found if len(found) == count and all(map(isfinite, found)) else None
 
@@ -163,7 +163,7 @@ def malformed_as_damaged(name: str) -> Iterator[None]:
     """Turn the many kinds of error that pydicom and the codecs raise into ReadError."""
     try:
         yield
-    except (ReadError, MemoryError):
+    except ReadError, MemoryError:
         raise
     except Exception:
         raise damaged(name) from None

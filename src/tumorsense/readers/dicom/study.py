@@ -12,18 +12,18 @@ from pydicom.uid import UID
 from tumorsense.core.errors import ReadError
 from tumorsense.core.privacy import redactor
 from tumorsense.core.scan import Scan, Skipped
-from tumorsense.readers.candidates import Candidate
-from tumorsense.readers.choice import SequenceHint, read_best
 from tumorsense.readers.dicom.assemble import assemble
 from tumorsense.readers.dicom.describe import describe, describe_other, description, not_mri
 from tumorsense.readers.dicom.frames import Frame, frames_of
 from tumorsense.readers.dicom.headers import HeaderOf, malformed_as_damaged, read_header, text
 from tumorsense.readers.dicom.stacks import stacks_of
+from tumorsense.readers.discovery.items import Item
 from tumorsense.readers.files import File, damaged, skipped_for
-from tumorsense.readers.items import Item
 from tumorsense.readers.limits import MAX_STUDY_IMAGES
 from tumorsense.readers.names import base_name
 from tumorsense.readers.quiet import quiet
+from tumorsense.readers.series.candidates import Candidate
+from tumorsense.readers.series.select import SequenceHint, read_best
 
 _HEADERS_KEPT = 600  # Enough that a usual study is parsed once, and a huge one fits in memory.
 

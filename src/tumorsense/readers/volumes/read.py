@@ -7,12 +7,13 @@ from pathlib import Path
 from typing import BinaryIO
 
 from tumorsense.core.scan import Scan
-from tumorsense.readers import names, sequences
-from tumorsense.readers.candidates import Candidate
-from tumorsense.readers.choice import SequenceHint, read_best
+from tumorsense.readers import names
+from tumorsense.readers.discovery.items import Item
 from tumorsense.readers.files import HEAD_BYTES, File, damaged, sniff, unrecognised
-from tumorsense.readers.items import Item
 from tumorsense.readers.quiet import quiet
+from tumorsense.readers.series import sequences
+from tumorsense.readers.series.candidates import Candidate
+from tumorsense.readers.series.select import SequenceHint, read_best
 from tumorsense.readers.volumes.contents import not_mri
 from tumorsense.readers.volumes.mha import read_mha
 from tumorsense.readers.volumes.nifti import read_nifti
@@ -66,7 +67,7 @@ def _read(file: File) -> Scan:
         stream.seek(0)
         try:
             return reader(stream, file.name)
-        except (ValueError, LookupError, OverflowError):
+        except ValueError, LookupError, OverflowError:
             raise damaged(file.name) from None
 
 

@@ -6,12 +6,12 @@ from pydicom.sr.codedict import codes
 from pydicom.uid import MRImageStorage, SecondaryCaptureImageStorage
 
 from tumorsense.core.analysis import Analysis
-from tumorsense.core.overlay import OUTLINE_COLOUR
 from tumorsense.core.scan import Scan
 from tumorsense.readers.dicom.headers import PRODUCT, text
 from tumorsense.writers.dicom.identity import VERSION
 from tumorsense.writers.dicom.origin import Origin
 from tumorsense.writers.dicom.planes import source_planes
+from tumorsense.writers.overlay import OUTLINE_COLOUR
 
 TRACKING_ID = "Outline"
 

@@ -1,0 +1,1 @@
+"""The ways in which labelled scans are laid out on disk."""

@@ -1,0 +1,43 @@
+"""DICOM in a dataset: which files make one scan, and whose they are."""
+
+import hashlib
+import os
+import re
+from collections import Counter
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+from tumorsense.core.errors import ReadError
+from tumorsense.readers.discovery.find import find_items
+
+_NOBODY = re.compile(r"0*|anon[a-z]*|unknown|none|removed|patient|id", re.IGNORECASE)
+
+
+def dicom_scans(files: Sequence[Path], may_be_scan: Callable[[Path], bool]) -> list[Path]:
+    """Return a study's folder if it has one to itself, and otherwise each of its files."""
+    items = list(find_items(files))
+    studies = [[file.path for file in item.files] for item in items if item.files]
+    held = Counter(folder for paths in studies for path in paths for folder in path.parents)
+    scans = set()
+    for paths in studies:
+        folder = Path(os.path.commonpath(paths))
+        scans.update([folder] if may_be_scan(folder) and held[folder] == len(paths) else paths)
+    damaged = [Path(item.name) for item in items if not item.files]
+    return [*scans, *(path for path in damaged if scans.isdisjoint(path.parents))]
+
+
+def dicom_patient(path: Path) -> str:
+    """Return a pseudonym for the patient of a DICOM file or folder, or else empty text."""
+    from tumorsense.readers.dicom.headers import read_header, text
+
+    item = next(find_items([path]))
+    if item.kind != "dicom":
+        return ""
+    try:
+        header = read_header(item.files[0]).dataset
+    except ReadError:
+        return ""
+    known = text(header, "PatientID")
+    if _NOBODY.fullmatch(known):
+        known = text(header, "StudyInstanceUID")
+    return known and f"dicom-{hashlib.sha256(known.encode(errors='replace')).hexdigest()[:10]}"

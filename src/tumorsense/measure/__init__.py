@@ -1,0 +1,1 @@
+"""Volumes, diameters and sides of lesions."""

@@ -1,0 +1,1 @@
+"""Model folders: their description, where they come from, and their networks."""

@@ -1,0 +1,1 @@
+"""Finding scans among files, folders, zips and uploads."""

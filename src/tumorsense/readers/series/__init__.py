@@ -1,0 +1,1 @@
+"""Telling a study's series apart."""

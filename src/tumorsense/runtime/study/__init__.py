@@ -1,1 +1,0 @@
-"""From a volume to one answer: choosing slices, fusing their evidence and measuring lesions."""

@@ -1,0 +1,1 @@
+"""From the slices of a volume to one finding."""

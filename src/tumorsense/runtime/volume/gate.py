@@ -1,0 +1,57 @@
+"""What kind of volume this is: brain MRI or not, and which sequence."""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+
+from tumorsense.core.labels import SEQUENCES
+from tumorsense.core.scan import Scan
+from tumorsense.models.predictor import Model, Raw
+from tumorsense.preprocess.volume import Head, find_head
+from tumorsense.runtime.refusal import SMALLEST_SIDE
+from tumorsense.runtime.volume.sampling import Survey
+
+NOT_BRAIN = (
+    "This does not look like a brain MRI volume. CT, other organs and phantoms are not analysed."
+)
+
+_BRAIN_MM = 80.0  # Most slices over such a stretch must look like brain. The rest may be neck.
+_GLANCE = 5
+
+
+def volume_refusal(head: Head) -> str | None:
+    """Return why a volume cannot be analysed, from its size and greys alone."""
+    if min(head.cut(head.axes[0], 0).shape) < SMALLEST_SIDE:
+        return f"The slices are under {SMALLEST_SIDE} pixels on a side, too small to read."
+    if not head.tissue.any():
+        return "The volume is blank."
+    return None
+
+
+def brain_cells(survey: Survey, swept: Mapping[int, Raw]) -> range | None:
+    """Return the stretch of the main axis that shows brain, or None if this is not brain MRI."""
+    cells = np.array(list(swept))
+    threshold = survey.model.spec.gate_threshold
+    passed = np.array([raw.gate is None or raw.gate >= threshold for raw in swept.values()])
+    stretch = int(((cells - cells[0]) * survey.head.cell_mm[survey.axes[0]] <= _BRAIN_MM).sum())
+    if sliding_window_view(passed, stretch).mean(axis=1).max() <= 0.5:
+        return None
+    # One rejected slice is kept at each end, and all between: a tumour may be why they look odd.
+    first, last = np.flatnonzero(passed)[[0, -1]]
+    return range(cells[max(first - 1, 0)], cells[min(last + 1, len(cells) - 1)] + 1)
+
+
+def sequence_probabilities(outputs: Sequence[Raw]) -> list[float] | None:
+    """Average the slices' probabilities of SEQUENCES. None if the model gives none."""
+    logits = np.array([raw.sequence for raw in outputs if raw.sequence is not None])
+    if not logits.size:
+        return None
+    shares = np.exp(logits - np.logaddexp.reduce(logits, axis=1, keepdims=True))
+    return [float(share) for share in shares.mean(axis=0)]
+
+
+def sequence_hint(model: Model, scan: Scan) -> list[float]:
+    """Return a series' probabilities of SEQUENCES, judged from a few slices."""
+    outputs = Survey(model, find_head(scan)).glance(_GLANCE)
+    return sequence_probabilities(outputs) or [1 / len(SEQUENCES)] * len(SEQUENCES)

@@ -1,0 +1,1 @@
+"""Analysis in other processes, so that a crash costs only its own scan."""

@@ -1,0 +1,52 @@
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from contextlib import closing
+from pathlib import Path
+
+import pytest
+
+from tumorsense import ReadError
+from tumorsense.readers.limits import check_size
+from tumorsense.workers.process import Crashed, Isolated
+
+
+def test_answers_and_errors_come_back_and_the_process_carries_on():
+    with closing(Isolated(threads=3)) as process:
+        assert process.call(os.write, 1, b"a library's chatter") == 19
+        with pytest.raises(ReadError, match=r"vast\.png has more than"):
+            process.call(check_size, (10**6, 10**6), name="vast.png")
+        with pytest.raises(RuntimeError, match=r"^ValueError in \w+\.py, line \d+$"):
+            process.call(int, "Doe^Jane")
+        assert process.call(os.getenv, "OMP_NUM_THREADS") == "3"
+
+
+def test_a_crash_is_reported_and_leaves_no_files():
+    process = Isolated()
+    left = Path(process.call(tempfile.mkdtemp))
+    assert left.parent == process.scratch
+    with pytest.raises(Crashed, match="crashed"):
+        process.call(os._exit, 139)
+    assert not process.alive
+    assert not process.scratch.exists()
+
+
+def test_a_call_that_hangs_is_ended():
+    with pytest.raises(Crashed, match=r"more than 0\.2 seconds"):
+        Isolated(seconds=0.2).call(time.sleep, 600)
+
+
+def test_the_process_cleans_up_when_its_parent_dies():
+    code = (
+        "import os; from tumorsense.workers.process import Isolated; process = Isolated();"
+        "print(process.call(os.fspath, process.scratch), flush=True); os._exit(1)"
+    )
+    parent = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
+    scratch = Path(parent.stdout.strip())
+    assert scratch.name.startswith("tumorsense-")
+    deadline = time.monotonic() + 60
+    while scratch.exists() and time.monotonic() < deadline:
+        time.sleep(0.02)
+    assert not scratch.exists()
