@@ -61,7 +61,7 @@ def until(condition):
         time.sleep(0.02)
 
 
-def faulty_answer(folder, file, options, alone):
+def faulty_answer(analyzer, file, options):
     """Stand in for `answer` in a worker, and do what the upload's name says."""
     if file.name == "crash":
         os.kill(os.getpid(), signal.SIGKILL)
@@ -75,4 +75,4 @@ def faulty_answer(folder, file, options, alone):
             turns.write("x")
         until(gate.exists)
         return "{}"
-    return answer(folder, file, options, alone)
+    return answer(analyzer, file, options)

@@ -1,3 +1,4 @@
+import errno
 import os
 import subprocess
 import sys
@@ -5,12 +6,14 @@ import tempfile
 import time
 from contextlib import closing
 from pathlib import Path
+from types import SimpleNamespace
+from unittest.mock import MagicMock
 
 import pytest
 
 from tumorsense import ReadError
 from tumorsense.readers.limits import check_size
-from tumorsense.workers.process import Crashed, Isolated
+from tumorsense.workers.process import Crashed, Isolated, TimedOut
 
 
 def test_answers_and_errors_come_back_and_the_process_carries_on():
@@ -34,7 +37,7 @@ def test_a_crash_is_reported_and_leaves_no_files():
 
 
 def test_a_call_that_hangs_is_ended():
-    with pytest.raises(Crashed, match=r"more than 0\.2 seconds"):
+    with pytest.raises(TimedOut, match=r"more than 0\.2 seconds"):
         Isolated(seconds=0.2).call(time.sleep, 600)
 
 
@@ -50,3 +53,23 @@ def test_the_process_cleans_up_when_its_parent_dies():
     while scratch.exists() and time.monotonic() < deadline:
         time.sleep(0.02)
     assert not scratch.exists()
+
+
+def test_a_dead_pipe_as_windows_reports_it_is_a_crash_like_any_other():
+    def invalid(*_):
+        raise OSError(errno.EINVAL, "Invalid argument")
+
+    process = Isolated()
+    with process._process.stdin:
+        process._process.stdin = SimpleNamespace(write=invalid, close=invalid)
+        with pytest.raises(Crashed):
+            process.call(os.getpid)
+    assert not process.alive
+    assert not process.scratch.exists()
+
+
+def test_on_windows_the_process_is_out_of_reach_of_ctrl_c(monkeypatch):
+    monkeypatch.setattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0x200, raising=False)
+    monkeypatch.setattr(subprocess, "Popen", popen := MagicMock())
+    Isolated().close()
+    assert popen.call_args.kwargs["creationflags"] == 0x200

@@ -3,21 +3,25 @@
 from collections.abc import Iterator
 from concurrent.futures import CancelledError
 from contextlib import contextmanager, suppress
+from threading import Lock
 
-from distributed import Client, KilledWorker
+from distributed import Client, KilledWorker, get_worker
 
 from tumorsense.batch.job import Job
 from tumorsense.batch.stream import Pending, Runner
-from tumorsense.batch.workers import Workers
+from tumorsense.batch.tasks import process
 from tumorsense.core.errors import TumorSenseError
+from tumorsense.models.folder import locate
 from tumorsense.readers.discovery.items import Item
+from tumorsense.workers.pool import WorkerPool
 from tumorsense.writers.records import Record
 
 _CONNECT_SECONDS = 10
 _WORKER_SECONDS = 120
 
-# A Dask worker's own processes. A decoder that crashes then spares the Dask worker too.
-_POOL = Workers(threads=1)
+# On a Dask worker: each run's own processes. A decoder that crashes then spares the Dask worker.
+_POOLS: dict[Job, WorkerPool] = {}
+_POOLS_LOCK = Lock()
 
 
 @contextmanager
@@ -44,16 +48,26 @@ def cluster_runner(job: Job, address: str) -> Iterator[Runner]:
         finally:
             with suppress(OSError):
                 if client.status == "running":
-                    client.run(_release, on_error="ignore")
+                    client.run(_release, job, on_error="ignore")
+
+
+def _pool(job: Job) -> WorkerPool:
+    with _POOLS_LOCK:
+        if job not in _POOLS:
+            size = get_worker().state.nthreads
+            _POOLS[job] = WorkerPool(job.folder / locate(job.model), size, threads=1)
+        return _POOLS[job]
 
 
 def _identity(job: Job) -> str:
-    return _POOL.identity(job)
+    return _pool(job).load().identity
 
 
 def _process(job: Job, item: Item) -> Record:
-    return _POOL.process(job, item)
+    return process(_pool(job), job, item)
 
 
-def _release() -> None:
-    _POOL.release()
+def _release(job: Job) -> None:
+    with _POOLS_LOCK:
+        if pool := _POOLS.pop(job, None):
+            pool.close()

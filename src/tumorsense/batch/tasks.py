@@ -1,12 +1,12 @@
-"""What a worker process does. The parent only names these functions, so imports wait in them."""
+"""One scan of a job: what a worker does with it, and what its failure gives."""
 
 import os
-from functools import lru_cache
 from typing import TYPE_CHECKING
 
 from tumorsense.batch.job import Job
 from tumorsense.core.errors import TumorSenseError
 from tumorsense.readers.discovery.items import Item
+from tumorsense.workers.pool import WorkerError, WorkerPool
 from tumorsense.writers.folder import save_files
 from tumorsense.writers.records import Record, analysis_record, error_record
 
@@ -14,21 +14,17 @@ if TYPE_CHECKING:
     from tumorsense.runtime.analyzer import Analyzer
 
 
-def identity(job: Job, threads: int | None) -> str:
-    """Load the model, and return its identity."""
-    return _analyzer(job, threads).model.identity
+def process(pool: WorkerPool, job: Job, item: Item) -> Record:
+    """Analyse one scan and write its files. A scan that fails gives an error record."""
+    try:
+        return pool.call(item.name, _in_worker, job, item)
+    except WorkerError as error:
+        return error_record(item.name, str(error), pool.load().identity)
 
 
-def cores() -> int:
-    """Count the cores that can be used. Unlike os.cpu_count, this heeds a container's quota."""
-    from joblib import cpu_count
-
-    return int(cpu_count())
-
-
-def process(job: Job, threads: int | None, item: Item) -> Record:
-    """Analyse one scan and write its files."""
-    analyzer = _analyzer(job, threads)
+def _in_worker(analyzer: Analyzer, job: Job, item: Item) -> Record:
+    if job.folder.is_dir():  # Another machine can do without it if every path is absolute.
+        os.chdir(job.folder)
     try:
         analysis = analyzer.analyze(item, job.series)
         record = analysis_record(analysis)
@@ -41,12 +37,3 @@ def process(job: Job, threads: int | None, item: Item) -> Record:
         return error_record(item.name, str(error), analyzer.model.identity)
     # A full disk is no fault of the scan. It ends the run, and a resumed run does this scan again.
     return record | {"outputs": save_files(files, item.name, job.out)}
-
-
-@lru_cache(maxsize=1)
-def _analyzer(job: Job, threads: int | None) -> Analyzer:
-    from tumorsense.runtime.analyzer import Analyzer
-
-    if job.folder.is_dir():  # Another machine can do without it if every path is absolute.
-        os.chdir(job.folder)
-    return Analyzer(job.model, threads)

@@ -5,6 +5,7 @@ import signal
 import time
 import warnings
 from contextlib import closing, suppress
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
@@ -42,11 +43,12 @@ def pacs(
     with needs_extra("pacs"):
         import highdicom  # noqa: F401  # The analysis process needs it, but much later.
 
-        from tumorsense.pacs.analyst import Analyst
+        from tumorsense.pacs.analyst import results
         from tumorsense.pacs.node import Node, Rules
         from tumorsense.pacs.peers import Caller, Destination, ae_title, listening_address
         from tumorsense.pacs.receiver import Receiver
         from tumorsense.pacs.spool import Spool
+        from tumorsense.workers.pool import WorkerPool
 
     rules = Rules(ae_title(title), Destination.parse(send_to), quiet_seconds, keep_days * 86_400)
     callers = [Caller.parse(caller) for caller in allow or ()]
@@ -56,15 +58,16 @@ def pacs(
     with (
         suppress(KeyboardInterrupt),
         closing(Spool(spool.expanduser())) as studies,
-        closing(Analyst(model)) as analyst,
+        WorkerPool(model) as pool,
         closing(Receiver(studies, rules.title, callers)) as receiver,
     ):
+        identity = pool.load().identity
         port = receiver.listen(address, port)
         note(DISCLAIMER)
-        note(f"Model {analyst.identity}. Results go to {rules.destination}.")
+        note(f"Model {identity}. Results go to {rules.destination}.")
         note(f"Studies are kept in {spool} for {keep_days:g} days after delivery.")
         note(f"{rules.title} is listening on {address} port {port}. Stop it with Ctrl-C.")
-        Node(studies, rules, analyst.results, receiver.open_transfers).run()
+        Node(studies, rules, partial(results, pool), receiver.open_transfers).run()
 
 
 class _Notes(logging.Handler):

@@ -1,8 +1,6 @@
 """What a worker process does: an uploaded file in, the JSON answer out."""
 
 import base64
-from functools import cache
-from pathlib import Path
 
 from tumorsense.core.analysis import Analysis
 from tumorsense.readers.discovery.group import Grouper
@@ -16,10 +14,9 @@ from tumorsense.writers.records import analysis_record, json_line
 from tumorsense.writers.report import case_report
 
 
-def load(folder: Path) -> ModelInfo:
-    """Load the model ahead of the first request, and describe it."""
-    _analyzer(folder, False)
-    model = _analyzer(folder, True).model
+def describe(analyzer: Analyzer) -> ModelInfo:
+    """Describe the model."""
+    model = analyzer.model
     return ModelInfo(
         model=model.identity,
         labels=model.spec.labels,
@@ -29,18 +26,12 @@ def load(folder: Path) -> ModelInfo:
     )
 
 
-def answer(folder: Path, file: File, options: Options, alone: bool) -> str:
-    """Analyse the one scan in a file. `alone` says that the other workers are idle."""
+def answer(analyzer: Analyzer, file: File, options: Options) -> str:
+    """Analyse the one scan in a file."""
     grouper = Grouper(None)
     item = only_item([*grouper.named(file), *grouper.loose_studies()], file.name)
-    analysis = _analyzer(folder, alone).analyze(item, options.series or None)
+    analysis = analyzer.analyze(item, options.series or None)
     return json_line(analysis_record(analysis) | {"outputs": _outputs(analysis, options)})
-
-
-@cache
-def _analyzer(folder: Path, alone: bool) -> Analyzer:
-    # ONNX Runtime's threads spin while they wait for each other, so busy workers get one each.
-    return Analyzer(folder, None if alone else 1)
 
 
 def _outputs(analysis: Analysis, options: Options) -> dict[str, str]:

@@ -13,9 +13,10 @@ from tumorsense.core import wording
 from tumorsense.core.errors import ModelError, ReadError
 from tumorsense.server.access import guards
 from tumorsense.server.intake import UPLOAD_BODY, Intake, upload_name
-from tumorsense.server.pool import Pool
+from tumorsense.server.queue import Queue
 from tumorsense.server.schema import Health, ModelInfo, Options, Problem, Result
 from tumorsense.server.settings import Settings
+from tumorsense.workers.pool import UnexpectedError
 
 _log = logging.getLogger(__name__)
 
@@ -34,7 +35,7 @@ _UPLOAD_PROBLEMS = {
 }
 
 
-def create_app(pool: Pool, settings: Settings) -> FastAPI:
+def create_app(queue: Queue, settings: Settings) -> FastAPI:
     """Return the API. Every route is async, so none waits for a thread while workers are busy."""
     app = FastAPIOffline(
         title="TumorSense",
@@ -54,29 +55,29 @@ def create_app(pool: Pool, settings: Settings) -> FastAPI:
     )
     async def analyze(request: Request, options: Annotated[Options, Query()]) -> Response:
         """Analyse one scan. A refusal, as of a CT or a photo, is a result with status 200."""
-        pool.check_room()  # Before the upload, to spare the caller from sending it.
+        queue.check_room()  # Before the upload, to spare the caller from sending it.
         try:
             async with intake.upload(request) as upload:
                 name = upload_name(upload)
-                text = await pool.answer(upload.file, name, options, request.is_disconnected)
-        except ReadError as error:
-            raise HTTPException(422, _valid(str(error))) from None
-        except (ModelError, OSError, RuntimeError) as error:
+                text = await queue.answer(upload.file, name, options, request.is_disconnected)
+        except (ModelError, OSError, UnexpectedError) as error:
             _log.error("An analysis failed: %s", error)
             raise HTTPException(500, "The analysis failed. The server's log says why.") from None
+        except ReadError as error:
+            raise HTTPException(422, _valid(str(error))) from None
         return Response(text, media_type="application/json")
 
     @v1.get("/model")
     async def model() -> ModelInfo:
         """Describe the model."""
-        return pool.info
+        return queue.info
 
     app.include_router(v1)
 
     @app.get("/health")
     async def health() -> Health:
         """Answer at once. No token is needed."""
-        return Health(analyses=pool.admitted)
+        return Health(analyses=queue.admitted)
 
     @app.get("/", include_in_schema=False)
     async def home() -> Response:

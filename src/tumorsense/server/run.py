@@ -1,16 +1,16 @@
 """From settings to a running server."""
 
 from collections.abc import Callable, Iterator
-from contextlib import closing, contextmanager
+from contextlib import contextmanager
 from typing import NamedTuple
 
 import uvicorn
 
-from tumorsense.models.folder import locate
 from tumorsense.server.access import listen
 from tumorsense.server.api import create_app
-from tumorsense.server.pool import Pool
+from tumorsense.server.queue import Queue
 from tumorsense.server.settings import Settings
+from tumorsense.workers.pool import WorkerPool
 
 
 class Server(NamedTuple):
@@ -30,11 +30,12 @@ class Server(NamedTuple):
 @contextmanager
 def open_server(host: str, port: int, model: str | None, settings: Settings) -> Iterator[Server]:
     """Open the port and start the workers, and close both on leaving."""
-    # A Hub branch is followed once, so that a replaced worker gets the same model.
-    with listen(host, port, settings) as listener, closing(Pool(locate(model), settings)) as pool:
-        config = uvicorn.Config(
-            create_app(pool, settings), ws="none", log_level="warning", access_log=False
-        )
+    with (
+        listen(host, port, settings) as listener,
+        WorkerPool(model, settings.workers, seconds=settings.analysis_seconds) as pool,
+    ):
+        app = create_app(Queue(pool, settings.queue), settings)
+        config = uvicorn.Config(app, ws="none", log_level="warning", access_log=False)
         server = uvicorn.Server(config)
         address, port = listener.getsockname()[:2]
         yield Server(

@@ -17,12 +17,9 @@ from contextlib import suppress
 from pathlib import Path
 from threading import Lock, Timer
 from time import monotonic
-from typing import Any, ParamSpec, TypeVar, cast
+from typing import Any, cast
 
 from tumorsense.core.errors import TumorSenseError
-
-_P = ParamSpec("_P")
-_T = TypeVar("_T")
 
 _THREAD_LIMITS = (
     "OMP_NUM_THREADS",
@@ -33,7 +30,11 @@ _THREAD_LIMITS = (
 
 
 class Crashed(Exception):
-    """The process gave no answer. The message completes a sentence that starts with a file name."""
+    """The process died. The message completes a sentence that starts with a file name."""
+
+
+class TimedOut(Exception):
+    """The process was ended for taking too long. The message is worded as that of `Crashed`."""
 
 
 class Isolated:
@@ -58,7 +59,9 @@ class Isolated:
             stdout=subprocess.PIPE,
             stderr=subprocess.DEVNULL,  # Native decoders print there, at times from the header.
             env=os.environ | limits,
-            start_new_session=True,  # The parent decides what Ctrl-C means.
+            # The parent decides what Ctrl-C means. POSIX takes the first, Windows the second.
+            start_new_session=True,
+            creationflags=getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0),
         )
 
     @property
@@ -73,11 +76,12 @@ class Isolated:
         self.close()
         return Isolated(self._threads, self._seconds)
 
-    def call(self, function: Callable[_P, _T], *args: _P.args, **kwargs: _P.kwargs) -> _T:
-        """Run a module-level function there. It can keep a model loaded with `functools.cache`.
+    def call[**P, T](self, function: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
+        """Run a module-level function there.
 
         Raises:
-            Crashed: The process died, overran or was closed.
+            Crashed: The process died or was closed.
+            TimedOut: It overran.
             TumorSenseError: As the function raised it.
             RuntimeError: The function raised something else. It says what and where, but leaves
                 out the message, which could quote a patient's details.
@@ -95,17 +99,18 @@ class Isolated:
             late = self._seconds and monotonic() - started >= self._seconds
             self.close()
             if late:
-                raise Crashed(f"took more than {self._seconds:g} seconds to analyse") from None
+                raise TimedOut(f"took more than {self._seconds:g} seconds to analyse") from None
             raise Crashed("crashed the decoder or ran out of memory") from None
         finally:
             alarm.cancel()
         if error:
             raise error
-        return cast(_T, result)
+        return cast(T, result)
 
     def close(self) -> None:
         """End the process at once, busy or not. Any thread may do so."""
-        with self._closing, suppress(BrokenPipeError), self._process:
+        # Closing flushes the pipe. A dead one gives EPIPE, or on Windows EINVAL.
+        with self._closing, suppress(OSError), self._process:
             self._process.kill()
         shutil.rmtree(self.scratch, ignore_errors=True)
 
