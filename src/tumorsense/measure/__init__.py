@@ -1,1 +1,1 @@
-"""Volumes, diameters and sides of lesions."""
+"""Sizes, sides and change over time, for any mask. Nothing here needs a model."""
