@@ -7,7 +7,7 @@ import numpy as np
 from PIL import Image, ImageEnhance, ImageFilter, ImageOps
 
 from tumorsense.core.scan import Scan
-from tumorsense.datasets.duplicates.thumbnails import sketch
+from tumorsense.datasets.duplicates.thumbnails import thumbnail_of
 
 
 def _resized(image, across, down):
@@ -75,7 +75,7 @@ ALTERATIONS = {
 
 
 def drawn_head(seed, side=160, drift=0.0):
-    """Return a head with its own texture. `drift`, up to 1, moves on to the next slices."""
+    """Return a head with its own band. `drift`, up to 1, moves on to the next slices."""
     rng = np.random.default_rng(seed)
     here, there = rng.standard_normal((2, side, side))
     y, x = np.mgrid[-1 : 1 : side * 1j, -1 : 1 : side * 1j]
@@ -95,6 +95,6 @@ def saved(image, path):
     return path
 
 
-def sketched(image):
-    """Return the sketch of a Pillow image."""
-    return sketch(Scan(np.asarray(image)))
+def thumbnail_from(image):
+    """Return the thumbnail of a Pillow image."""
+    return thumbnail_of(Scan(np.asarray(image)))

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from tests.builders.copies import ALTERATIONS, drawn_head, sketched
+from tests.builders.copies import ALTERATIONS, drawn_head, thumbnail_from
 from tumorsense.datasets.duplicates.fingerprints import fingerprint_rows, recognised
 
 RELEASED = (
@@ -13,8 +13,8 @@ RELEASED = (
 
 @pytest.fixture(scope="module")
 def stored():
-    sketches = {seed: sketched(drawn_head(seed)) for seed in range(20)}
-    return fingerprint_rows([*sketches, 0, "unreadable"], sketches)
+    thumbnails = {seed: thumbnail_from(drawn_head(seed)) for seed in range(20)}
+    return fingerprint_rows([*thumbnails, 0, "unreadable"], thumbnails)
 
 
 def test_each_distinct_picture_takes_64_bytes(stored):
@@ -24,18 +24,20 @@ def test_each_distinct_picture_takes_64_bytes(stored):
 def test_altered_copies_are_recognised_and_other_heads_are_not(stored):
     rng = np.random.default_rng(0)
     names = "mirrored or turned", "resized", "recompressed", "white margin", "gamma", "sharpened"
-    sketches = {n: sketched(ALTERATIONS[n](drawn_head(at), rng)) for at, n in enumerate(names)}
-    sketches |= {seed: sketched(drawn_head(seed)) for seed in range(20, 50)}
-    sketches["blank"] = sketched(Image.new("L", (64, 64)))
-    assert recognised(sketches, sketches, stored) == set(names)
+    thumbnails = {
+        n: thumbnail_from(ALTERATIONS[n](drawn_head(at), rng)) for at, n in enumerate(names)
+    }
+    thumbnails |= {seed: thumbnail_from(drawn_head(seed)) for seed in range(20, 50)}
+    thumbnails["blank"] = thumbnail_from(Image.new("L", (64, 64)))
+    assert recognised(thumbnails, thumbnails, stored) == set(names)
 
 
 def test_a_model_without_fingerprints_recognises_nothing():
-    sketches = {0: sketched(drawn_head(0))}
-    assert recognised(sketches, sketches, fingerprint_rows([], sketches)) == set()
+    thumbnails = {0: thumbnail_from(drawn_head(0))}
+    assert recognised(thumbnails, thumbnails, fingerprint_rows([], thumbnails)) == set()
 
 
 def test_fingerprints_stay_those_that_released_models_hold():
-    (now,) = fingerprint_rows([0], {0: sketched(drawn_head(0))})
+    (now,) = fingerprint_rows([0], {0: thumbnail_from(drawn_head(0))})
     changed = np.unpackbits(now ^ np.frombuffer(bytes.fromhex(RELEASED), np.uint8)).sum()
     assert changed <= 8  # Rounding differs between processors.

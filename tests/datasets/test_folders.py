@@ -125,7 +125,7 @@ def test_cheng_files_give_label_patient_and_upright_arrays(tmp_path):
         ("pituitary", "MR040240"),
     ]
     np.testing.assert_array_equal(rows[0].read_scan().pixels, image)
-    np.testing.assert_array_equal(rows[0].read_masks().tumor, image < 70)
+    np.testing.assert_array_equal(rows[0].read_masks()["core"], image < 70)
 
 
 def test_dicom_is_a_study_in_its_own_folder_and_slices_in_a_class_folder(tmp_path):

@@ -38,7 +38,7 @@ def masks_of(tmp_path, image, name="mask.png"):
     ],
 )
 def test_any_coding_gives_the_same_tumour(tmp_path, image, name):
-    np.testing.assert_array_equal(masks_of(tmp_path, image, name), [BALL, BALL])
+    np.testing.assert_equal(dict(masks_of(tmp_path, image, name)), {"core": BALL})
 
 
 @pytest.mark.parametrize(
@@ -58,11 +58,10 @@ def volume_row(tmp_path, labels, affine=None):
     return Row(scan, "glioma", write_volume(tmp_path / "seg.nii", labels, affine))
 
 
-@pytest.mark.parametrize("enhancing", [3, 4])
-def test_brats_oedema_is_abnormal_but_not_tumour(tmp_path, enhancing):
+def test_brats_oedema_is_abnormal_but_not_tumour(tmp_path):
     labels = np.zeros(phantom().shape, np.uint8)
-    labels[5, 20, 10:14] = 1, 2, 2, enhancing
-    tumor, abnormal = volume_row(tmp_path, labels).read_masks()
+    labels[5, 20, 10:14] = 1, 2, 2, 4
+    abnormal, tumor, _ = volume_row(tmp_path, labels).read_masks().values()
     assert np.argwhere(tumor).tolist() == [[5, 20, 10], [5, 20, 13]]
     assert abnormal.sum() == 4
 

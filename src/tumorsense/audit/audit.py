@@ -12,12 +12,12 @@ from tumorsense.audit.shortcut import shortcut_score
 from tumorsense.core.errors import DataError, ReadError
 from tumorsense.core.labels import NO_TUMOR, UNTYPED
 from tumorsense.core.progress import Progress, silent
-from tumorsense.datasets.duplicates.copies import Kinship, find_kin
-from tumorsense.datasets.duplicates.thumbnails import read_each
-from tumorsense.datasets.groups import EARLIER, leaks_among
+from tumorsense.datasets.duplicates.copies import Duplicates, find_duplicates
+from tumorsense.datasets.groups import EARLIER, groups_of, leaks_among
 from tumorsense.datasets.load import load_dataset
+from tumorsense.datasets.reading import read_each
 from tumorsense.datasets.rows import ALIKE
-from tumorsense.datasets.splits import grouped_split, groups_of
+from tumorsense.datasets.splits import grouped_split
 from tumorsense.models.predictor import Model
 from tumorsense.readers.discovery.walk import real_path
 
@@ -31,11 +31,13 @@ def audit(data: Path, model: Model, progress: Progress = silent) -> Findings:
     inspections = _inspect_all(files, progress)
     readable = list(inspections)
     advance = progress("Finding copies", len(readable))
-    kin = find_kin([each.sketch for each in inspections.values()], advance)
-    pictures = _pictures(inspections, kin)
-    _mark_leaks(readable, kin)
-    groups = dict(zip(readable, groups_of([file.row for file in readable], kin), strict=True))
-    _name_patients(readable, kin)
+    duplicates = find_duplicates([each.thumbnail for each in inspections.values()], advance)
+    pictures = _pictures(inspections, duplicates)
+    _mark_leaks(readable, duplicates)
+    groups = dict(
+        zip(readable, groups_of([file.row for file in readable], duplicates), strict=True)
+    )
+    _name_patients(readable, duplicates)
     _judge(pictures, model, progress)
 
     usable = [picture for picture in pictures if picture.label and not picture.refusal]
@@ -62,13 +64,13 @@ def _inspect_all(files: Sequence[File], progress: Progress) -> dict[File, Inspec
     return inspections
 
 
-def _pictures(inspections: Mapping[File, Inspection], kin: Kinship) -> list[Picture]:
+def _pictures(inspections: Mapping[File, Inspection], duplicates: Duplicates) -> list[Picture]:
     def worth(file: File) -> tuple[object, ...]:
         masked = bool(file.row.mask) and not file.fault
         return inspections[file].plain, masked, bool(file.row.patient), inspections[file].size
 
     copies = defaultdict(list)
-    for file, first in zip(inspections, kin.picture, strict=True):
+    for file, first in zip(inspections, duplicates.picture, strict=True):
         copies[first].append(file)
     pictures = []
     for number, files in enumerate(copies.values(), 1):
@@ -85,27 +87,29 @@ def _agreed(labels: set[str]) -> str:
     return next(iter(labels)) if len(labels) == 1 else ""
 
 
-def _mark_leaks(files: Sequence[File], kin: Kinship) -> None:
+def _mark_leaks(files: Sequence[File], duplicates: Duplicates) -> None:
     rows = [file.row for file in files]
     for split, earlier in EARLIER.items():
-        leaks = leaks_among(rows, split, kin.picture)
+        leaks = leaks_among(rows, split, duplicates.picture)
         seen = {
-            family for row, family in zip(rows, kin.family, strict=True) if row.split in earlier
+            cluster
+            for row, cluster in zip(rows, duplicates.cluster, strict=True)
+            if row.split in earlier
         }
-        for file, family in zip(files, kin.family, strict=True):
+        for file, cluster in zip(files, duplicates.cluster, strict=True):
             if file.row.split == split:
-                alike = not file.row.patient and family in seen
+                alike = not file.row.patient and cluster in seen
                 file.leak = leaks.get(file.row, "neighbour" if alike else "")
 
 
-def _name_patients(files: Sequence[File], kin: Kinship) -> None:
+def _name_patients(files: Sequence[File], duplicates: Duplicates) -> None:
     """Give a file with no patient that of a copy, or else the name of its look-alikes."""
-    named = {at: f.patient for f, at in zip(files, kin.picture, strict=True) if f.patient}
+    named = {at: f.patient for f, at in zip(files, duplicates.picture, strict=True) if f.patient}
     taken = set(named.values())
     free = (name for number in count(1) if (name := f"{ALIKE}{number}") not in taken)
     alike: dict[int, str] = defaultdict(lambda: next(free))
-    for file, picture, family in zip(files, *kin, strict=True):
-        file.patient = file.patient or named.get(picture) or alike[family]
+    for file, picture, cluster in zip(files, *duplicates, strict=True):
+        file.patient = file.patient or named.get(picture) or alike[cluster]
 
 
 def _judge(pictures: Sequence[Picture], model: Model, progress: Progress) -> None:

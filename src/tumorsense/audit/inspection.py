@@ -6,7 +6,7 @@ from tumorsense.audit.shortcut import traits
 from tumorsense.core.errors import ReadError
 from tumorsense.core.scan import Scan
 from tumorsense.core.upright import Upright
-from tumorsense.datasets.duplicates.thumbnails import Sketch, face, sketch
+from tumorsense.datasets.duplicates.thumbnails import Thumbnail, key_slice, thumbnail_of
 from tumorsense.datasets.rows import Row
 from tumorsense.models.predictor import Model
 from tumorsense.runtime.refusal import picture_refusal
@@ -17,14 +17,14 @@ class Inspection(NamedTuple):
     """A readable file.
 
     Attributes:
-        sketch: For finding its copies.
+        thumbnail: For finding its copies.
         traits: For the shortcut score.
         size: Its number of pixels.
         plain: Whether its size and colour allow it to be MRI.
         mask_fault: Why its mask cannot be used, or empty text.
     """
 
-    sketch: Sketch
+    thumbnail: Thumbnail
     traits: list[float]
     size: int
     plain: bool
@@ -41,7 +41,7 @@ def inspect(row: Row) -> Inspection:
         fault = str(error)
     shown = _shown(scan)
     plain = not picture_refusal(shown)
-    return Inspection(sketch(shown), traits(row.path, shown), scan.pixels.size, plain, fault)
+    return Inspection(thumbnail_of(shown), traits(row.path, shown), scan.pixels.size, plain, fault)
 
 
 def refusal(row: Row, model: Model) -> str:
@@ -54,4 +54,4 @@ def _shown(scan: Scan) -> Scan:
     if scan.pixels.ndim == 2:
         return scan
     spacing = None if scan.affine is None else Upright.of(scan.affine).pixel_spacing(0)
-    return Scan(face(scan), scan.name, colour=scan.colour, spacing=spacing)
+    return Scan(key_slice(scan), scan.name, colour=scan.colour, spacing=spacing)

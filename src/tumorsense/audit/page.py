@@ -10,7 +10,7 @@ import cv2
 from tumorsense.audit.findings import File, Findings, Picture
 from tumorsense.audit.summary import SPLIT_WORDS, crossing_patients, summary
 from tumorsense.core.errors import ReadError
-from tumorsense.datasets.duplicates.thumbnails import face
+from tumorsense.datasets.duplicates.thumbnails import key_slice
 from tumorsense.datasets.groups import EARLIER
 from tumorsense.datasets.rows import Row
 from tumorsense.writers.html import data_uri, render
@@ -60,7 +60,7 @@ def _one_of_each_label(picture: Picture) -> list[File]:
 
 def _thumbnail(row: Row) -> str:
     try:
-        grey = grey_view(face(row.read_scan()))
+        grey = grey_view(key_slice(row.read_scan()))
     except ReadError:  # It has gone since it was read, which is no reason to lose the report.
         return ""
     size = [max(1, round(side * _THUMBNAIL / max(grey.shape))) for side in grey.shape[::-1]]

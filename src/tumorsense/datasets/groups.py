@@ -5,8 +5,8 @@ from typing import Literal
 
 from scipy.cluster.hierarchy import DisjointSet
 
-from tumorsense.datasets.duplicates.copies import find_kin
-from tumorsense.datasets.duplicates.thumbnails import Sketches
+from tumorsense.datasets.duplicates.copies import Duplicates, find_duplicates
+from tumorsense.datasets.duplicates.thumbnails import Thumbnails
 from tumorsense.datasets.rows import Row
 
 Leak = Literal["copy", "patient"]
@@ -15,18 +15,18 @@ EARLIER = {"val": ("train", ""), "test": ("train", "val", "")}
 """The splits that a split must share nothing with. Rows without a split are trained on."""
 
 
-def find_leaks(rows: Sequence[Row], split: str, sketches: Sketches) -> dict[Row, Leak]:
+def find_leaks(rows: Sequence[Row], split: str, thumbnails: Thumbnails) -> dict[Row, Leak]:
     """Name the rows of a split that have a copy, or else their patient, in an earlier split.
 
     Args:
         rows: The whole dataset.
         split: `val` is checked against `train`, and `test` against both. Others never leak.
-        sketches: From `sketch_rows`.
+        thumbnails: From `read_thumbnails`.
     """
     rows = [row for row in rows if row.split in (split, *EARLIER.get(split, ()))]
     if split not in EARLIER or all(row.split == split for row in rows):
         return {}
-    return leaks_among(rows, split, find_kin([sketches.get(row) for row in rows]).picture)
+    return leaks_among(rows, split, find_duplicates([thumbnails.get(row) for row in rows]).picture)
 
 
 def leaks_among(rows: Sequence[Row], split: str, pictures: Sequence[int]) -> dict[Row, Leak]:
@@ -40,6 +40,17 @@ def leaks_among(rows: Sequence[Row], split: str, pictures: Sequence[int]) -> dic
         for row, picture in pairs
         if row.split == split and (picture in seen or row.person in patients)
     }
+
+
+def groups_of(rows: Sequence[Row], duplicates: Duplicates) -> list[int]:
+    """Return the groups that a split must keep whole.
+
+    Neighbouring slices stand in for a patient only where one is not named. An ID that two sources
+    both use stays together even if it may mean two people, which costs nothing.
+    """
+    unnamed = {at for row, at in zip(rows, duplicates.cluster, strict=True) if not row.patient}
+    clusters = [at if at in unnamed else "" for at in duplicates.cluster]
+    return join([row.patient for row in rows], duplicates.picture, clusters)
 
 
 def join(*columns: Sequence[Hashable]) -> list[int]:

@@ -1,5 +1,6 @@
 """The one loader behind train, evaluate, calibrate and audit."""
 
+from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
@@ -11,10 +12,16 @@ from tumorsense.datasets.layouts.files import DICOM_SUFFIXES
 from tumorsense.datasets.layouts.folders import folder_rows
 from tumorsense.datasets.layouts.table import table_rows
 from tumorsense.datasets.rows import Row
+from tumorsense.readers.mask_labels import MaskLabels
 from tumorsense.readers.names import claims_to_be_scan
 
 
-def load_dataset(path: Path) -> list[Row]:
+def load_dataset(
+    path: Path,
+    columns: Mapping[str, str] | None = None,
+    renames: Mapping[str, str] | None = None,
+    labels: str | None = None,
+) -> list[Row]:
     """List the labelled scans of a table or a folder. No pixels are decoded.
 
     Raises:
@@ -30,10 +37,13 @@ def load_dataset(path: Path) -> list[Row]:
         raise DataError(f"{path} is one scan. Give a folder of class folders, or a table.")
     else:
         rows = table_rows(path)
+    mask_labels = MaskLabels.parse(labels) if labels else None
     spellings: dict[str, str] = {}
     patients = (row.patient or _patient_within(row.path) for row in rows)
     return [
-        replace(row, patient=spellings.setdefault(_identity(patient), patient))
+        replace(
+            row, patient=spellings.setdefault(_identity(patient), patient), mask_labels=mask_labels
+        )
         for row, patient in zip(rows, patients, strict=True)
     ]
 

@@ -1,29 +1,24 @@
 """Mask files, however they code the tumour."""
 
 from pathlib import Path
-from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from tumorsense.core.errors import ReadError
 from tumorsense.core.scan import Scan
 from tumorsense.datasets.layouts import figshare
+from tumorsense.readers.mask_labels import MaskLabels, Masks, decode_mask
 from tumorsense.readers.masks import read_mask
 
-_MOST_LABELS = 5  # More greys than this are a soft edge or JPEG noise.
-_BRATS_LABELS = {1, 2, 3, 4}
-_OEDEMA = 2
+
+class _Indexed(dict):  # Until callers move.
+    def __missing__(self, key):
+        if key not in (0, 1):
+            raise KeyError(key)
+        return self.get(("core", "whole")[key], next(iter(self.values())))
 
 
-class Masks(NamedTuple):
-    """Both have the scan's shape. They differ only by the oedema of BraTS labels."""
-
-    tumor: NDArray[np.bool_]
-    abnormal: NDArray[np.bool_]
-
-
-def read_masks(path: Path, scan: Scan) -> Masks:
+def read_masks(path: Path, scan: Scan, labels: MaskLabels | None, region: str) -> Masks:
     """Read a scan's mask, or raise ReadError if it is not on the scan's grid."""
     mask = figshare.read_mask(path) if figshare.is_mat(path) else read_mask(path)
     if mask.pixels.squeeze().shape != scan.pixels.squeeze().shape:
@@ -36,22 +31,12 @@ def read_masks(path: Path, scan: Scan) -> Masks:
             f"The mask {path} has another position or orientation than {scan.name}. "
             "Resample it to the scan's grid."
         )
-    masks = _decode(mask.pixels.reshape(scan.pixels.shape))
-    if masks.abnormal.mean() > 0.5:
+    masks = decode_mask(mask.pixels.reshape(scan.pixels.shape), path, labels, region)
+    if any(inside.mean() > 0.5 for inside in masks.values()):
         raise ReadError(
             f"The mask {path} covers most of the scan. It must be 0 (black) outside the tumour."
         )
-    return masks
-
-
-def _decode(values: NDArray[Any]) -> Masks:
-    abnormal = values > 0
-    labels = np.unique(values[abnormal])
-    if len(labels) > _MOST_LABELS:
-        abnormal = values > labels[-1] / 2
-    elif len(labels) > 1 and set(labels.tolist()) <= _BRATS_LABELS:
-        return Masks(abnormal & (values != _OEDEMA), abnormal)
-    return Masks(abnormal, abnormal)
+    return _Indexed(masks)
 
 
 def _placed_apart(mask: Scan, scan: Scan) -> bool:

@@ -68,6 +68,7 @@ SEQUENCE_NAMES = Vocabulary(
     {
         "t1": "t1(w|n|pre)?",
         "t1c": "t1w?(c|ce|gd|post|contrast)|cet1w?",
+        "t2": "t2w?",
         "flair": "(t2w?)?flair|t2f",
     },
 )
@@ -80,6 +81,7 @@ COLUMN_NAMES = Vocabulary(
         "patient": "(patient|subject|participant|case)(id|no|nr|number|code)?|pid",
         "source": "source|collection",
         "sequence": "sequence",
+        "region": "region",
         "split": "split|subset|set|partition",
     },
 )

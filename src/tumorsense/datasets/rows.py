@@ -1,13 +1,14 @@
 """One labelled scan of a dataset."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from tumorsense.core.errors import ReadError
 from tumorsense.core.scan import Scan
 from tumorsense.datasets.layouts import figshare
-from tumorsense.datasets.masks import Masks, read_masks
+from tumorsense.datasets.masks import read_masks
+from tumorsense.readers.mask_labels import MaskLabels, Masks
 from tumorsense.readers.read import read_source
 
 ALIKE = "alike-"
@@ -18,7 +19,16 @@ _RUNNING_NUMBER = re.compile(r"(p|pt|pat|patient|s|sub|subj|subject|case)?[-_ ]?
 
 @dataclass(frozen=True)
 class Row:
-    """A scan, its label, and whatever else the dataset knows. Unknown text is empty."""
+    """A scan, its label, and whatever else the dataset knows. Unknown text is empty.
+
+    Attributes:
+        label: Any name. Those of the bundled model have its spelling.
+        region: What the mask marks if it is binary: `whole` or `core`. By default, what an
+            outline means on the row's sequence.
+        mask_labels: What the mask's values mean, if the user has said.
+        extra: The table's other columns, by name.
+        study: For a study whose sequences are several files, the rows of those files.
+    """
 
     path: Path
     label: str
@@ -27,6 +37,10 @@ class Row:
     source: str = ""
     sequence: str = ""
     split: str = ""
+    region: str = ""
+    mask_labels: MaskLabels | None = None
+    extra: tuple[tuple[str, str], ...] = field(default=(), compare=False)
+    study: tuple[Row, ...] = ()
 
     @property
     def person(self) -> str:
@@ -54,9 +68,12 @@ class Row:
         return scan
 
     def read_masks(self, scan: Scan | None = None) -> Masks | None:
-        """Return the tumour and the whole abnormality, or raise ReadError if they do not fit.
+        """Return the regions that the mask shows, by name, or raise ReadError if they do not fit.
 
         Args:
             scan: The result of `read_scan`, which saves reading it again.
         """
-        return None if self.mask is None else read_masks(self.mask, scan or self.read_scan())
+        if self.mask is None:
+            return None
+        region = self.region or ("whole" if self.sequence in ("t2", "flair") else "core")
+        return read_masks(self.mask, scan or self.read_scan(), self.mask_labels, region)

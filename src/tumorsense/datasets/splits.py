@@ -1,5 +1,6 @@
-"""Splits that keep each patient, and all copies of a picture, on one side."""
+"""Splits and folds that keep each patient, and all copies of a picture, on one side."""
 
+import warnings
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
@@ -8,12 +9,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tumorsense.core.errors import DataError
-from tumorsense.datasets.duplicates.copies import Kinship, find_kin
-from tumorsense.datasets.duplicates.thumbnails import Sketches
-from tumorsense.datasets.groups import join, leaks_among
+from tumorsense.datasets.duplicates.copies import find_duplicates
+from tumorsense.datasets.duplicates.thumbnails import Thumbnails
+from tumorsense.datasets.groups import groups_of, join, leaks_among
 from tumorsense.datasets.rows import Row
 
-_OWN_SHARES = {"train": 0.85, "val": 0.15}
+_FOLDS_OF_A_SPLIT = 7  # One of them is 14%.
 _NO_PATIENTS = (
     "Some files name no patient, so one patient's other views may be on both sides "
     "and flatter the validation score. A table with a `patient` column prevents that."
@@ -28,27 +29,35 @@ class TrainingSplit(NamedTuple):
     notes: list[str]
 
 
-def training_split(rows: Sequence[Row], sketches: Sketches, seed: int = 0) -> TrainingSplit:
+class Fold(NamedTuple):
+    """One round of cross-validation. Its name is its number, from 1, or the source left out."""
+
+    name: str
+    train: list[Row]
+    val: list[Row]
+
+
+def training_split(rows: Sequence[Row], thumbnails: Thumbnails, seed: int = 0) -> TrainingSplit:
     """Return the given split less its leaked `val` rows, or else a grouped, stratified one.
 
     `test` rows are in neither part.
 
     Args:
         rows: The whole dataset.
-        sketches: From `sketch_rows`. Those of `test` rows are not needed.
+        thumbnails: From `read_thumbnails`. Those of `test` rows are not needed.
         seed: Chooses among the grouped splits.
     """
     rows = [row for row in rows if row.split != "test"]
     train = [row for row in rows if row.split != "val"]
     if not train:
         raise DataError("There is nothing to train on: every row is marked val or test.")
-    kin = find_kin([sketches.get(row) for row in rows])
+    duplicates = find_duplicates([thumbnails.get(row) for row in rows])
     notes = []
     caveats = [] if all(row.identified for row in rows) else [_NO_PATIENTS]
     if given := [row for row in rows if row.split == "val"]:
         if unmarked := sum(not row.split for row in train):
             notes.append(f"{unmarked:,} files have no split and are used for training.")
-        leaks = leaks_among(rows, "val", kin.picture)
+        leaks = leaks_among(rows, "val", duplicates.picture)
         if kinds := Counter(leaks[row] for row in given if row in leaks):
             notes.append(
                 f"{kinds.total():,} of {len(given):,} validation files leak from training and are "
@@ -57,9 +66,10 @@ def training_split(rows: Sequence[Row], sketches: Sketches, seed: int = 0) -> Tr
             )
         if val := [row for row in given if row not in leaks]:
             return TrainingSplit(train, val, notes + caveats)
-    parts = grouped_split([row.label for row in rows], groups_of(rows, kin), _OWN_SHARES, seed)
+    labels, shares = [row.label for row in rows], {"train": 6, "val": 1}
+    parts = grouped_split(labels, groups_of(rows, duplicates), shares, seed)
     train, val = (
-        [row for row, part in zip(rows, parts, strict=True) if part == name] for name in _OWN_SHARES
+        [row for row, part in zip(rows, parts, strict=True) if part == name] for name in shares
     )
     if not val:
         raise DataError(
@@ -73,15 +83,68 @@ def training_split(rows: Sequence[Row], sketches: Sketches, seed: int = 0) -> Tr
     return TrainingSplit(train, val, notes + caveats)
 
 
-def groups_of(rows: Sequence[Row], kin: Kinship) -> list[int]:
-    """Return the groups that a split must keep whole.
+def patient_folds(
+    rows: Sequence[Row], thumbnails: Thumbnails, count: int = 5, seed: int = 0
+) -> list[Fold]:
+    """Validate on each row once, with each label spread evenly. `test` rows are in no fold."""
+    rows = [row for row in rows if row.split != "test"]
+    groups = groups_of(rows, find_duplicates([thumbnails.get(row) for row in rows]))
+    if not 2 <= count <= len(set(groups)):
+        raise DataError(
+            f"{count} folds cannot be made: there must be at least two, and no more than the "
+            f"{len(set(groups)):,} patients or distinct pictures outside the test split."
+        )
+    held = fold_numbers([row.label for row in rows], groups, count, seed)
+    return [
+        Fold(
+            str(number + 1),
+            [row for row, at in zip(rows, held, strict=True) if at != number],
+            [row for row, at in zip(rows, held, strict=True) if at == number],
+        )
+        for number in range(count)
+    ]
 
-    Likeness stands in for a patient only where one is not named. An ID that two sources both use
-    stays together even if it may mean two people, which costs nothing.
+
+def source_folds(rows: Sequence[Row], thumbnails: Thumbnails) -> list[Fold]:
+    """Leave each source out in turn, with its patients and copies that other sources hold.
+
+    `test` rows are in no fold, and rows without a source are only trained on.
     """
-    unnamed = {family for row, family in zip(rows, kin.family, strict=True) if not row.patient}
-    families = [family if family in unnamed else "" for family in kin.family]
-    return join([row.patient for row in rows], kin.picture, families)
+    rows = [row for row in rows if row.split != "test"]
+    if len(sources := sorted({row.source for row in rows} - {""})) < 2:
+        raise DataError(
+            "Folds by source need two sources or more outside the test split. "
+            "Give a table with a source or site column, or name it with --column source=NAME."
+        )
+    pictures = find_duplicates([thumbnails.get(row) for row in rows]).picture
+    group = dict(zip(rows, join([row.person for row in rows], pictures), strict=True))
+    folds = []
+    for source in sources:
+        val = [row for row in rows if row.source == source]
+        held = {group[row] for row in val}
+        if not (train := [row for row in rows if group[row] not in held]):
+            raise DataError(f"{source} cannot be left out: it shares all the others' patients.")
+        folds.append(Fold(source, train, val))
+    return folds
+
+
+def fold_numbers(
+    labels: Sequence[str], groups: Sequence[int], count: int, seed: int = 0
+) -> NDArray[np.intp]:
+    """Deal whole groups to stratified folds. With fewer groups than folds, each gets its own."""
+    from sklearn.model_selection import StratifiedGroupKFold
+
+    held = np.unique(groups, return_inverse=True)[1]
+    if held.max() < count:
+        return held
+    label = np.unique(labels, return_inverse=True)[1]
+    if np.bincount(label).max() < count:  # Too few to stratify, which scikit-learn refuses.
+        label[:] = 0
+    splitter = StratifiedGroupKFold(count, shuffle=True, random_state=seed)
+    with warnings.catch_warnings(action="ignore", category=UserWarning):  # Of rare labels.
+        for number, (_, inside) in enumerate(splitter.split(label, label, groups)):
+            held[inside] = number
+    return held
 
 
 def grouped_split(
@@ -91,20 +154,13 @@ def grouped_split(
 
     Every part gets every label that has enough groups, earlier parts first.
     """
-    group = np.unique(groups, return_inverse=True)[1]
+    bounds = np.cumsum(list(shares.values())) * _FOLDS_OF_A_SPLIT / sum(shares.values())
+    folds = fold_numbers(labels, groups, _FOLDS_OF_A_SPLIT, seed)
+    _, first, group = np.unique(groups, return_index=True, return_inverse=True)
+    part = np.searchsorted(bounds, folds[first] + 0.5)
     label = np.unique(labels, return_inverse=True)[1]
-    sizes = np.zeros((group.max() + 1, label.max() + 1))
+    sizes = np.zeros((len(first), label.max() + 1))
     np.add.at(sizes, (group, label), 1)
-    wanted = np.outer(list(shares.values()), sizes.sum(axis=0))
-    order = np.random.default_rng(seed).permutation(len(sizes))
-    # Groups too large for the smallest part go first, while the others can still make up for them.
-    order = order[np.argsort((sizes[order] <= wanted.min(axis=0)).all(axis=1), kind="stable")]
-    filled = np.zeros_like(wanted)
-    part = np.zeros(len(sizes), np.intp)
-    for index in order:
-        # Sainte-Laguë's rule, which is fair to small and large parts alike.
-        part[index] = ((filled + sizes[index] / 2) / wanted @ sizes[index]).argmin()
-        filled[part[index]] += sizes[index]
     _fill_gaps(part, sizes, len(shares))
     names = list(shares)
     return [names[index] for index in part[group]]

@@ -1,4 +1,4 @@
-"""Laying one texture over another, by inverse compositional Lucas-Kanade steps."""
+"""Laying one band over another, by inverse compositional Lucas-Kanade steps."""
 
 import cv2
 import numpy as np
@@ -25,12 +25,12 @@ _LEAST_GAIN = 0.004
 
 
 def overlay(moving: Floats, warp: Warp) -> Floats:
-    """Return a coarse texture as it lies over the fixed one."""
+    """Return a coarse band as it lies over the fixed one."""
     return resample(moving, _TO_PIXELS @ warp @ _TO_UNIT, COARSE)
 
 
 class Aligner:
-    """A coarse texture that others are laid over."""
+    """A coarse band that others are laid over."""
 
     def __init__(self, fixed: Floats) -> None:
         slopes = [cv2.Scharr(fixed, -1, dx, 1 - dx, scale=COARSE / 64).ravel() for dx in (1, 0)]

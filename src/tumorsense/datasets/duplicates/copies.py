@@ -1,6 +1,6 @@
 """Which pictures are copies of one another, and which are neighbouring slices.
 
-Gists propose a few pairs for each picture. A pair is then aligned, and its detail compared.
+Descriptors propose a few pairs for each picture. A pair is then aligned, and its detail compared.
 """
 
 import hashlib
@@ -12,65 +12,73 @@ import numpy as np
 from scipy.cluster.hierarchy import DisjointSet
 
 from tumorsense.datasets.duplicates.align import Aligner, Warp
-from tumorsense.datasets.duplicates.descriptors import TURNS, Floats, coarse_texture, turn_warp
+from tumorsense.datasets.duplicates.descriptors import (
+    ORIENTATIONS,
+    Floats,
+    coarse_band,
+    orientation_warp,
+)
 from tumorsense.datasets.duplicates.search import nearest
-from tumorsense.datasets.duplicates.thumbnails import Sketch
-from tumorsense.datasets.duplicates.verify import fine_likeness
+from tumorsense.datasets.duplicates.thumbnails import Thumbnail
+from tumorsense.datasets.duplicates.verify import fine_correlation
 
-# All are correlations: of the gists, of aligned coarse textures, and of aligned fine ones.
-_HEAD_GIST, _WHOLE_GIST = 0.45, 0.62
+# All are correlations: of the descriptors, of aligned coarse bands, and of aligned fine ones.
+_HEAD_MATCH, _WHOLE_MATCH = 0.45, 0.62
 _LEAST_COARSE = 0.68
-_COPY, _FILTERED_COPY, _RELATIVE = 0.88, 0.78, 0.47
+_COPY, _FILTERED_COPY, _NEIGHBOUR = 0.88, 0.78, 0.47
 
 _HEAD_CANDIDATES, _WHOLE_CANDIDATES = 4, 3
 _MORE_ROUNDS = 4
-_GUESSES = [turn_warp(turn).T for turn in range(TURNS)]
+_GUESSES = [orientation_warp(turn).T for turn in range(ORIENTATIONS)]
 _MIRRORS = [bool(np.linalg.det(guess) < 0) for guess in _GUESSES]
 
 
-class Kinship(NamedTuple):
-    """For each sketch, the index of the first one that is its copy, and of its first relative."""
+class Duplicates(NamedTuple):
+    """For each thumbnail, the index of its first copy, and of the first in its cluster.
+
+    A cluster is a picture's copies and the slices next to it.
+    """
 
     picture: list[int]
-    family: list[int]
+    cluster: list[int]
 
 
-def find_kin(
-    sketches: Sequence[Sketch | None], advance: Callable[[], object] = lambda: None
-) -> Kinship:
-    """Group the sketches. None stands for an unreadable file, which has no kin.
+def find_duplicates(
+    thumbnails: Sequence[Thumbnail | None], advance: Callable[[], object] = lambda: None
+) -> Duplicates:
+    """Group the thumbnails. None is an unreadable file, which matches nothing.
 
     Args:
-        sketches: One for each file.
-        advance: Called once for each sketch in all, for a progress bar.
+        thumbnails: One for each file.
+        advance: Called once for each thumbnail in all, for a progress bar.
     """
-    search = _Search({at: each for at, each in enumerate(sketches) if each}, len(sketches))
+    search = _Search({at: each for at, each in enumerate(thumbnails) if each}, len(thumbnails))
     waiting = search.distinct()
-    for _ in range(len(sketches) - len(waiting)):
+    for _ in range(len(thumbnails) - len(waiting)):
         advance()
     waiting = search.merge(waiting, advance)
     # A picture's many copies crowd out its other candidates, so merged ones look again.
     for _ in range(_MORE_ROUNDS):
         waiting = search.merge(waiting, lambda: None)
-    return Kinship(_firsts(search.pictures), _firsts(search.families))
+    return Duplicates(_firsts(search.pictures), _firsts(search.clusters))
 
 
 class _Search:
-    def __init__(self, sketches: dict[int, Sketch], count: int) -> None:
-        self._sketches = sketches
+    def __init__(self, thumbnails: dict[int, Thumbnail], count: int) -> None:
+        self._thumbnails = thumbnails
         self._tried: set[tuple[int, int, int]] = set()
-        self._texture = lru_cache(maxsize=20_000)(lambda at: coarse_texture(sketches[at].head))
-        self.pictures, self.families = DisjointSet(range(count)), DisjointSet(range(count))
+        self._band = lru_cache(maxsize=20_000)(lambda at: coarse_band(thumbnails[at].head))
+        self.pictures, self.clusters = DisjointSet(range(count)), DisjointSet(range(count))
         first: dict[bytes, int] = {}
-        for at, sketch in sketches.items():
-            self._join(at, first.setdefault(hashlib.sha256(sketch.head.data).digest(), at))
+        for at, thumbnail in thumbnails.items():
+            self._join(at, first.setdefault(hashlib.sha256(thumbnail.head.data).digest(), at))
 
     def distinct(self) -> list[int]:
-        """Return one sketch of each picture so far."""
-        return sorted({self.pictures[at]: at for at in reversed(self._sketches)}.values())
+        """Return one thumbnail of each picture so far."""
+        return sorted({self.pictures[at]: at for at in reversed(self._thumbnails)}.values())
 
     def merge(self, queries: list[int], advance: Callable[[], object]) -> list[int]:
-        """Join the queries to their kin, and return one sketch of each picture that grew."""
+        """Join the queries to their matches, and return one of each picture that grew."""
         if not queries:
             return []
         grown = []
@@ -82,44 +90,46 @@ class _Search:
                 if pair in self._tried or self.pictures.connected(one, other):
                     continue
                 self._tried.add(pair)
-                aligner = aligner or Aligner(self._texture(one))
-                coarse, warp = aligner.align(self._texture(other), guess)
+                aligner = aligner or Aligner(self._band(one))
+                coarse, warp = aligner.align(self._band(other), guess)
                 if coarse < _LEAST_COARSE:
                     continue
-                fine = fine_likeness(self._sketches[one].head, self._sketches[other].head, warp)
+                fine = fine_correlation(
+                    self._thumbnails[one].head, self._thumbnails[other].head, warp
+                )
                 if _is_copy(coarse, fine):
                     self._join(one, other)
                     grown.append(one)
-                elif fine >= _RELATIVE:
-                    self.families.merge(one, other)
+                elif fine >= _NEIGHBOUR:
+                    self.clusters.merge(one, other)
         roots = {self.pictures[at] for at in grown}
         return [at for at in self.distinct() if self.pictures[at] in roots]
 
     def _join(self, one: int, other: int) -> None:
         self.pictures.merge(one, other)
-        self.families.merge(one, other)
+        self.clusters.merge(one, other)
 
     def _candidates(self, queries: list[int]) -> Iterator[tuple[int, list[tuple[int, int, Warp]]]]:
-        """Yield each query with the sketches to try: which, its kind of guess, and the guess."""
+        """Yield each query with the thumbnails to try: which, its kind of guess, and the guess."""
         stored = self.distinct()
         heads, wholes = (
-            nearest(self._gists(queries, kind), self._gists(stored, kind), count + 1)
+            nearest(self._descriptors(queries, kind), self._descriptors(stored, kind), count + 1)
             for kind, count in enumerate((_HEAD_CANDIDATES, _WHOLE_CANDIDATES))
         )
         for row, one in enumerate(queries):
             found = []
-            for matches, least in ((heads, _HEAD_GIST), (wholes, _WHOLE_GIST)):
+            for matches, least in ((heads, _HEAD_MATCH), (wholes, _WHOLE_MATCH)):
                 for at, turn, similarity in matches.of(row):
                     if similarity >= least and (other := stored[at]) != one:
                         guess = _GUESSES[turn]
                         if matches is wholes:
-                            places = self._sketches[other].place, self._sketches[one].place
+                            places = self._thumbnails[other].place, self._thumbnails[one].place
                             guess = np.linalg.inv(places[0]) @ guess @ places[1]
                         found.append((other, _MIRRORS[turn] + 2 * (matches is wholes), guess))
             yield one, found
 
-    def _gists(self, which: list[int], kind: int) -> Floats:
-        return np.array([self._sketches[at].gists[kind] for at in which])
+    def _descriptors(self, which: list[int], kind: int) -> Floats:
+        return np.array([self._thumbnails[at].descriptors[kind] for at in which])
 
 
 def _is_copy(coarse: float, fine: float) -> bool:

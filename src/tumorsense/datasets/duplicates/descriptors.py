@@ -1,4 +1,4 @@
-"""The detail of a picture, which tone curves and filters leave in place, and its spectrum."""
+"""Band-passed pictures, which tone curves and filters change little, and their DCT descriptors."""
 
 from typing import Any
 
@@ -10,7 +10,7 @@ Floats = NDArray[np.float32]
 
 SIDE = 96
 COARSE = SIDE // 2
-TURNS = 8
+ORIENTATIONS = 8
 """Four quarter turns, each mirrored or not."""
 
 
@@ -24,15 +24,15 @@ def radius(side: int) -> Floats:
 FINE_WEIGHT, COARSE_WEIGHT = (np.clip((1 - radius(side)) * 4, 0, 1) for side in (SIDE, COARSE))
 
 
-def fine_texture(picture: NDArray[Any]) -> Floats:
+def fine_band(picture: NDArray[Any]) -> Floats:
     """Return the finest detail of a square of side SIDE, with the same contrast everywhere."""
-    return _band(picture.astype(np.float32), 0.7, 1.5)
+    return _band_pass(picture.astype(np.float32), 0.7, 1.5)
 
 
-def coarse_texture(picture: NDArray[Any]) -> Floats:
+def coarse_band(picture: NDArray[Any]) -> Floats:
     """Return broader detail at side COARSE, which is enough to find and align a pair."""
     half = cv2.resize(picture.astype(np.float32), (COARSE, COARSE), interpolation=cv2.INTER_AREA)
-    return _band(half, 0.7, 2.5)
+    return _band_pass(half, 0.7, 2.5)
 
 
 def resample(picture: NDArray[Any], warp: NDArray[Any], side: int, air: float = 0) -> NDArray[Any]:
@@ -46,14 +46,14 @@ def from_unit(side: int) -> NDArray[np.float64]:
     return np.array([[side / 2, 0, (side - 1) / 2], [0, side / 2, (side - 1) / 2], [0, 0, 1]])
 
 
-def turn_warp(turn: int) -> NDArray[np.float64]:
-    """Return one of the TURNS in those coordinates. Turn 0 changes nothing."""
+def orientation_warp(turn: int) -> NDArray[np.float64]:
+    """Return one of the ORIENTATIONS in those coordinates. The first changes nothing."""
     flips = np.diag([-1.0 if turn & 1 else 1.0, -1.0 if turn & 2 else 1.0, 1.0])
     return flips[:, [1, 0, 2]] if turn & 4 else flips
 
 
 class Spectrum:
-    """The lowest cosine frequencies of a coarse texture. Turns only reorder and negate them."""
+    """The lowest cosine frequencies of a coarse band. Turns only reorder and negate them."""
 
     def __init__(self, reach: float) -> None:
         self._kept = np.hypot(*np.mgrid[:COARSE, :COARSE]) < reach
@@ -63,13 +63,13 @@ class Spectrum:
         signs = [(-1.0) ** (columns * (turn & 1) + rows * (turn >> 1)) for turn in range(4)]
         self._signs = np.array(signs, np.float32)
 
-    def of(self, texture: Floats) -> Floats:
+    def of(self, band: Floats) -> Floats:
         """Return a vector of length 1, or of zeros for a blank."""
-        vector = cv2.dct(texture * COARSE_WEIGHT)[self._kept]
+        vector = cv2.dct(band * COARSE_WEIGHT)[self._kept]
         return np.asarray(vector / (np.linalg.norm(vector) + 1e-9), np.float32)
 
-    def turned(self, vectors: Floats, turn: int) -> Floats:
-        """Return the vectors of the textures as `turn_warp` resamples them."""
+    def oriented(self, vectors: Floats, turn: int) -> Floats:
+        """Return the vectors of the bands as `orientation_warp` resamples them."""
         flipped: Floats = vectors * self._signs[turn & 3]
         return flipped[:, self._transposed] if turn & 4 else flipped
 
@@ -77,18 +77,18 @@ class Spectrum:
         """Return which of these frequencies are those of a spectrum with less reach."""
         return np.asarray(lower._kept[self._kept])
 
-    def texture(self, vector: Floats) -> Floats:
-        """Return the texture that has only these frequencies."""
+    def band(self, vector: Floats) -> Floats:
+        """Return the band that has only these frequencies."""
         full = np.zeros((COARSE, COARSE), np.float32)
         full[self._kept] = vector
         return np.asarray(cv2.idct(full), np.float32)
 
 
-GIST = Spectrum(13)
+DESCRIPTOR = Spectrum(13)
 """Few enough frequencies to outlast a small shift, and to search quickly."""
 
 
-def _band(picture: NDArray[Any], inner: float, outer: float) -> Floats:
+def _band_pass(picture: NDArray[Any], inner: float, outer: float) -> Floats:
     band = cv2.GaussianBlur(picture, (0, 0), inner) - cv2.GaussianBlur(picture, (0, 0), outer)
     power = cv2.blur(band * band, (9, 9))
     return np.asarray(band / np.sqrt(np.abs(power) + 0.05 * cv2.mean(power)[0] + 1e-3), np.float32)

@@ -1,7 +1,7 @@
 """Bit hashes that recognise a model's training pictures without holding them.
 
-Each bit is the sign of one frequency of the head's coarse texture. Released models hold these,
-so any change to them, or to the sketch and texture that they come from, needs a new model format.
+Each bit is the sign of one frequency of the head's coarse band. Released models hold these,
+so any change to them, or to the thumbnail and band that they come from, needs a new model format.
 """
 
 from collections.abc import Iterable
@@ -11,15 +11,15 @@ from numpy.typing import NDArray
 
 from tumorsense.datasets.duplicates.align import Aligner, overlay
 from tumorsense.datasets.duplicates.descriptors import (
-    GIST,
-    TURNS,
+    DESCRIPTOR,
+    ORIENTATIONS,
     Floats,
     Spectrum,
-    coarse_texture,
-    turn_warp,
+    coarse_band,
+    orientation_warp,
 )
 from tumorsense.datasets.duplicates.search import nearest
-from tumorsense.datasets.duplicates.thumbnails import Sketches
+from tumorsense.datasets.duplicates.thumbnails import Thumbnails
 from tumorsense.datasets.rows import Row
 
 BYTES = 64
@@ -29,44 +29,44 @@ _PROPOSED, _ALIGNED = 24, 3
 _LEAST_AGREEMENT = 0.85
 
 
-def fingerprint_rows(rows: Iterable[Row], sketches: Sketches) -> NDArray[np.uint8]:
+def fingerprint_rows(rows: Iterable[Row], thumbnails: Thumbnails) -> NDArray[np.uint8]:
     """Return the distinct fingerprints of the rows, sorted, with shape (count, BYTES)."""
-    heads = (sketches[row].head for row in rows if row in sketches)
-    bits = [_bits(coarse_texture(head)) for head in heads if head.any()]
+    heads = (thumbnails[row].head for row in rows if row in thumbnails)
+    bits = [_bits(coarse_band(head)) for head in heads if head.any()]
     packed = np.packbits(np.array(bits, bool).reshape(-1, _HASHED.size), axis=1)
     return np.unique(packed, axis=0)
 
 
-def recognised(rows: Iterable[Row], sketches: Sketches, stored: NDArray[np.uint8]) -> set[Row]:
+def recognised(rows: Iterable[Row], thumbnails: Thumbnails, stored: NDArray[np.uint8]) -> set[Row]:
     """Return the rows whose picture, or a copy of it, is among the stored fingerprints."""
-    rows = [row for row in rows if row in sketches]
+    rows = [row for row in rows if row in thumbnails]
     if not rows or not len(stored):
         return set()
     known = np.unpackbits(stored, axis=1, count=_HASHED.size).view(bool)
-    own = np.sign([sketches[row].gists[0] for row in rows])
-    matches = nearest(own, _signs(known[:, _HASHED.holds(GIST)]), _PROPOSED)
+    own = np.sign([thumbnails[row].descriptors[0] for row in rows])
+    matches = nearest(own, _signs(known[:, _HASHED.holds(DESCRIPTOR)]), _PROPOSED)
     return {
         row
         for row, at, turns in zip(rows, matches.stored, matches.turn, strict=True)
-        if _is_among(coarse_texture(sketches[row].head), known[at], turns)
+        if _is_among(coarse_band(thumbnails[row].head), known[at], turns)
     }
 
 
-def _is_among(texture: Floats, proposed: NDArray[np.bool_], turns: NDArray[np.intp]) -> bool:
-    """Align the texture with the likeliest fingerprints, and see whether its bits become theirs."""
-    spectrum = _HASHED.of(texture)[None]
-    turned = np.vstack([_HASHED.turned(spectrum, turn) for turn in range(TURNS)])
+def _is_among(band: Floats, proposed: NDArray[np.bool_], turns: NDArray[np.intp]) -> bool:
+    """Align the band with the likeliest fingerprints, and see whether its bits become theirs."""
+    spectrum = _HASHED.of(band)[None]
+    turned = np.vstack([_HASHED.oriented(spectrum, turn) for turn in range(ORIENTATIONS)])
     scores = (turned[turns] * _signs(proposed)).sum(axis=1)
     for at in np.argsort(-scores)[:_ALIGNED]:
-        pattern = _HASHED.texture(_signs(proposed[at]))
-        _, warp = Aligner(pattern).align(texture, turn_warp(turns[at]))
-        if np.mean(_bits(overlay(texture, warp)) == proposed[at]) >= _LEAST_AGREEMENT:
+        pattern = _HASHED.band(_signs(proposed[at]))
+        _, warp = Aligner(pattern).align(band, orientation_warp(turns[at]))
+        if np.mean(_bits(overlay(band, warp)) == proposed[at]) >= _LEAST_AGREEMENT:
             return True
     return False
 
 
-def _bits(texture: Floats) -> NDArray[np.bool_]:
-    return _HASHED.of(texture) > 0
+def _bits(band: Floats) -> NDArray[np.bool_]:
+    return _HASHED.of(band) > 0
 
 
 def _signs(bits: NDArray[np.bool_]) -> Floats:

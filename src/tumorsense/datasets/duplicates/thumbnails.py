@@ -1,9 +1,8 @@
 """The small picture of a head that copies and fingerprints are found from."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, TypeVar
+from typing import Any
 
 import cv2
 import numpy as np
@@ -14,74 +13,64 @@ from tumorsense.core.scan import Scan
 from tumorsense.core.upright import Upright
 from tumorsense.datasets.duplicates.descriptors import (
     COARSE,
-    GIST,
+    DESCRIPTOR,
     SIDE,
     Floats,
-    coarse_texture,
+    coarse_band,
     from_unit,
     radius,
     resample,
 )
+from tumorsense.datasets.reading import read_each
 from tumorsense.datasets.rows import Row
 from tumorsense.preprocess.head import grey_range, head_box
 
 
 @dataclass(frozen=True, eq=False, slots=True)
-class Sketch:
+class Thumbnail:
     """What is kept of a scan: about 10 kB.
 
     Attributes:
         head: The head, stretched over a square of side SIDE, with its greys from 0 to 255.
         place: The warp from that square to the whole picture, both spanning -1 to 1.
-        gists: The GIST of the head, which outlasts margins and crops, and that of the whole
+        descriptors: That of the head, which outlasts margins and crops, and that of the whole
             picture, which outlasts filters that hide where the head ends.
     """
 
     head: NDArray[np.uint8]
     place: NDArray[np.float64]
-    gists: Floats
+    descriptors: Floats
 
 
-Sketches = Mapping[Row, Sketch]
+Thumbnails = Mapping[Row, Thumbnail]
 
 _DRAFT = 112
 _TO_UNIT = np.linalg.inv(from_unit(SIDE))
 _RADIUS = radius(_DRAFT // 2)
 _CORNERS, _MIDDLE = _RADIUS > 1.15, _RADIUS < 0.7
 _CLOSING = np.ones((7, 7), np.uint8)
-_READERS = 4
-_T = TypeVar("_T")
 
 
-def sketch_rows(rows: Sequence[Row], advance: Callable[[], object] = lambda: None) -> Sketches:
+def read_thumbnails(
+    rows: Sequence[Row], advance: Callable[[], object] = lambda: None
+) -> Thumbnails:
     """Read every row once, for splits, leaks and fingerprints. Unreadable rows are left out.
 
     Args:
         rows: The whole dataset, all splits included.
         advance: Called after each row, for a progress bar.
     """
-    sketches = {}
-    for row, result in zip(rows, read_each(rows, lambda r: sketch(r.read_scan())), strict=True):
+    thumbnails = {}
+    for row, result in zip(
+        rows, read_each(rows, lambda r: thumbnail_of(r.read_scan())), strict=True
+    ):
         if not isinstance(result, ReadError):
-            sketches[row] = result
+            thumbnails[row] = result
         advance()
-    return sketches
+    return thumbnails
 
 
-def read_each[T](rows: Iterable[Row], read: Callable[[Row], _T]) -> Iterator[_T | ReadError]:
-    """Read rows on a few threads, in order, giving the error for a row that cannot be read."""
-
-    def attempt(row: Row) -> _T | ReadError:
-        try:
-            return read(row)
-        except ReadError as error:
-            return ReadError(str(error))  # Without the traceback, which holds the pixels.
-
-    with ThreadPoolExecutor(_READERS) as pool:
-        yield from pool.map(attempt, rows)
-
-
-def face(scan: Scan) -> NDArray[Any]:
+def key_slice(scan: Scan) -> NDArray[Any]:
     """Return the picture that stands for a scan: itself, or a volume's middle axial slice."""
     pixels = scan.pixels
     if pixels.ndim == 3:
@@ -90,17 +79,19 @@ def face(scan: Scan) -> NDArray[Any]:
     return np.ascontiguousarray(pixels, np.uint8 if pixels.dtype == np.uint8 else np.float32)
 
 
-def sketch(scan: Scan) -> Sketch:
+def thumbnail_of(scan: Scan) -> Thumbnail:
     """Reduce a scan to what margins, size, proportions and grey range do not change."""
-    pixels = face(scan)
+    pixels = key_slice(scan)
     rows, columns = head_box(pixels)
     draft = _square(pixels[rows, columns], _DRAFT)
     framing, air = _framing(draft)
     head = resample(draft, from_unit(_DRAFT) @ framing @ _TO_UNIT, SIDE, air)
     edges = [[columns.start, rows.start], [columns.stop, rows.stop]]
     start, stop = 2 * np.divide(edges, pixels.shape[::-1]) - 1
-    gists = [GIST.of(coarse_texture(each)) for each in (head, _square(pixels, COARSE))]
-    return Sketch(head, _box((start + stop) / 2, (stop - start) / 2) @ framing, np.array(gists))
+    descriptors = [DESCRIPTOR.of(coarse_band(each)) for each in (head, _square(pixels, COARSE))]
+    return Thumbnail(
+        head, _box((start + stop) / 2, (stop - start) / 2) @ framing, np.array(descriptors)
+    )
 
 
 def _square(pixels: NDArray[Any], side: int) -> NDArray[np.uint8]:
@@ -133,3 +124,6 @@ def _framing(draft: NDArray[np.uint8]) -> tuple[NDArray[np.float64], float]:
 
 def _box(centre: NDArray[np.float64], reach: NDArray[np.float64]) -> NDArray[np.float64]:
     return np.array([[reach[0], 0, centre[0]], [0, reach[1], centre[1]], [0, 0, 1]])
+
+
+Sketches, sketch, sketch_rows = Thumbnails, thumbnail_of, read_thumbnails  # Until callers move.

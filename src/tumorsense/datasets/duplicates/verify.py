@@ -10,7 +10,7 @@ from tumorsense.datasets.duplicates.descriptors import (
     FINE_WEIGHT,
     SIDE,
     Floats,
-    fine_texture,
+    fine_band,
     from_unit,
     resample,
 )
@@ -20,23 +20,25 @@ _TO_PIXELS = from_unit(SIDE)
 _TO_UNIT = np.linalg.inv(_TO_PIXELS)
 
 
-def fine_likeness(fixed: NDArray[np.uint8], moving: NDArray[np.uint8], warp: Warp) -> float:
-    """Return the correlation of the fine textures, at the size of the smaller head."""
+def fine_correlation(fixed: NDArray[np.uint8], moving: NDArray[np.uint8], warp: Warp) -> float:
+    """Return the correlation of the fine bands, at the size of the smaller head."""
     if abs(warp[0, 0] * warp[1, 1] - warp[0, 1] * warp[1, 0]) < 1:
         fixed, moving, warp = moving, fixed, np.asarray(np.linalg.inv(warp), np.float64)
     in_pixels = _TO_PIXELS @ warp @ _TO_UNIT
     weight = FINE_WEIGHT * resample(FINE_WEIGHT, in_pixels, SIDE)
     moved = resample(moving, in_pixels, SIDE)
-    likeness = _correlation(fixed, moved, weight)
-    if _DOUBTFUL[0] < likeness < _DOUBTFUL[1]:
+    correlation = _correlation(fixed, moved, weight)
+    if _DOUBTFUL[0] < correlation < _DOUBTFUL[1]:
         # A strong tone curve flattens some detail for good, so flatten it in the other head too.
         for one, other in ((fixed, moved), (moved, fixed)):
-            likeness = max(likeness, _correlation(_toned(one, other, weight > 0), other, weight))
-    return likeness
+            correlation = max(
+                correlation, _correlation(_toned(one, other, weight > 0), other, weight)
+            )
+    return correlation
 
 
 def _correlation(first: NDArray[Any], second: NDArray[Any], weight: Floats) -> float:
-    one, other = ((fine_texture(head) * weight).ravel() for head in (first, second))
+    one, other = ((fine_band(head) * weight).ravel() for head in (first, second))
     return float(one @ other / (np.sqrt((one @ one) * (other @ other)) + 1e-9))
 
 

@@ -52,7 +52,8 @@ def _row(cells: Mapping[str, str], files: Locator) -> Row:
         mask=files.find(cells["mask"]) if given("mask") else None,
         patient=_WHOLE_NUMBER.sub("", given("patient")),
         source=given("source"),
-        # Any other sequence, such as T2, is as good as not known: the model cannot name it.
+        # Any other sequence is as good as not known, since no model names it.
         sequence=SEQUENCE_NAMES.find(given("sequence")) or "",
         split=SPLIT_NAMES.require(given("split")) if given("split") else "",
+        region=given("region").lower(),
     )
