@@ -1,0 +1,91 @@
+"""Carrying values from one scan's grid to another's, by their geometry."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from tumorsense.core.scan import Scan
+
+_SAME_VOXELS = 1e-3
+
+
+def resample(
+    values: NDArray[Any],
+    source: Scan,
+    target: Scan,
+    matrix: NDArray[np.float64] | None = None,
+    fill: float = 0,
+) -> NDArray[Any]:
+    """Return values that lie on the source's grid, on the target's. Both need an affine.
+
+    Floats are interpolated. Integers are labels, and take the nearest. A mask keeps the contour
+    half way between its voxels, and so its volume.
+
+    Args:
+        values: With the shape of `source.pixels`.
+        source: Where they lie.
+        target: Where they are wanted.
+        matrix: From the target's patient space to the source's, as `register(target, source)`
+            finds it. If None, the headers are trusted.
+        fill: For what lies outside the source.
+    """
+    to_source = _voxel_map(source, target, matrix)
+    shape = target.pixels.shape
+    if values.shape == shape and np.allclose(to_source, np.eye(4), atol=_SAME_VOXELS / max(shape)):
+        return values
+    if values.dtype == bool:
+        return _warp(values.view(np.uint8) * np.uint8(255), to_source, shape, 255 * fill) > 127
+    if values.dtype.kind == "f":
+        return _warp(values.astype(np.float32, copy=False), to_source, shape, fill)
+    native = values.astype(values.dtype.newbyteorder("="), copy=False)
+    return _warp(native, to_source, shape, fill, nearest=True)
+
+
+def share_inside(
+    mask: NDArray[np.bool_], source: Scan, target: Scan, matrix: NDArray[np.float64] | None = None
+) -> float:
+    """Return how much of a mask on the source's grid lies in the target's field of view.
+
+    An empty mask gives 1. The other arguments are those of `resample`.
+    """
+    voxels = np.flatnonzero(mask)
+    if not voxels.size:
+        return 1.0
+    sample = np.unravel_index(voxels[:: 1 + voxels.size // 20_000], _three(mask.shape))
+    to_target = np.linalg.inv(_voxel_map(source, target, matrix))
+    places = np.transpose(sample) @ to_target[:3, :3].T + to_target[:3, 3]
+    inside = (places >= -0.5) & (places <= np.array(_three(target.pixels.shape)) - 0.5)
+    return float(inside.all(axis=1).mean())
+
+
+def _voxel_map(
+    source: Scan, target: Scan, matrix: NDArray[np.float64] | None
+) -> NDArray[np.float64]:
+    if source.affine is None or target.affine is None:
+        raise ValueError("Only scans with an affine can be resampled.")
+    placed = target.affine if matrix is None else matrix @ target.affine
+    return np.asarray(np.linalg.solve(source.affine, placed), np.float64)
+
+
+def _warp(
+    values: NDArray[Any],
+    to_source: NDArray[np.float64],
+    shape: tuple[int, ...],
+    fill: float,
+    nearest: bool = False,
+) -> NDArray[Any]:
+    import SimpleITK as sitk  # Slow to import, and scans that share a grid never need it.
+
+    # ITK counts (column, row, slice).
+    transform = sitk.AffineTransform(to_source[2::-1, 2::-1].ravel(), to_source[2::-1, 3])
+    image = sitk.GetImageFromArray(values.reshape(_three(values.shape)), isVector=False)
+    method = sitk.sitkNearestNeighbor if nearest else sitk.sitkLinear
+    warped = sitk.Resample(
+        image, _three(shape)[::-1], transform, method, defaultPixelValue=float(fill)
+    )
+    return np.asarray(sitk.GetArrayFromImage(warped)).reshape(shape)
+
+
+def _three(shape: tuple[int, ...]) -> tuple[int, ...]:
+    return (1, *shape)[-3:]
