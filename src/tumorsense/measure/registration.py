@@ -28,7 +28,7 @@ _STILL_MM = 1.0  # Less is within the search's own error, so the headers stand.
 _LEAST_OVERLAP = 0.5  # Of the smaller head.
 _ASIDE_MM = 3.7 * np.array([[1, 1, 1], [1, -1, -1], [-1, 1, -1], [-1, -1, 1]])
 # One head in two sequences or on two dates gives 0.3 to 0.7, and two heads about 0.1 at most.
-_LEAST_AGREEMENT, _SURE_AGREEMENT = 0.18, 0.3
+_LEAST_AGREEMENT, _SURE_AGREEMENT = 0.18, 0.27
 _REAL_GAIN = 0.02
 
 
