@@ -68,11 +68,30 @@ def test_a_cached_model_works_when_the_hub_is_failing_or_away(hub):
     hub.publish(model_files())
     folder = locate(ADDRESS)
     hub.faults[SPEC] = 503
-    assert locate(ADDRESS) == folder
+    with pytest.warns(UserWarning, match="cached copy.*status 503"):
+        assert locate(ADDRESS) == folder
     hub.stop()
-    assert locate(ADDRESS) == folder
+    with pytest.warns(UserWarning, match="cached copy.*connection"):
+        assert locate(ADDRESS) == folder
     with pytest.raises(ModelError, match="connection to the Hub failed"):
         locate(f"{ADDRESS}@v2")
+
+
+def test_a_deleted_revision_gives_its_cached_copy_with_a_warning(hub):
+    hub.publish(model_files(), "v1")
+    folder = locate(f"{ADDRESS}@v1")
+    del hub.refs["v1"]
+    with pytest.warns(UserWarning, match="no such branch, tag or commit"):
+        assert locate(f"{ADDRESS}@v1") == folder
+
+
+@pytest.mark.parametrize("name", [SPEC, WEIGHTS])
+@pytest.mark.parametrize("status", [401, 403])
+def test_denied_access_advises_signing_in(hub, name, status):
+    hub.publish(model_files())
+    hub.faults[name] = status
+    with pytest.raises(ModelError, match="hf auth login"):
+        locate(ADDRESS)
 
 
 def test_offline_mode_sends_nothing(hub, monkeypatch):
@@ -88,7 +107,7 @@ def test_offline_mode_sends_nothing(hub, monkeypatch):
     ("fault", "cause"),
     [("cut", "connection to the Hub failed"), ("garbled", "checksum"), (500, "status 500")],
 )
-def test_a_failed_update_leaves_the_cache_as_it_was(hub, tmp_path, fault, cause):
+def test_a_failed_update_gives_the_good_cached_copy(hub, tmp_path, fault, cause):
     def cached():
         return {path: path.read_bytes() for path in tmp_path.rglob("*") if path.is_file()}
 
@@ -97,8 +116,10 @@ def test_a_failed_update_leaves_the_cache_as_it_was(hub, tmp_path, fault, cause)
     before = cached()
     hub.publish(model_files(b"second weights"))
     hub.faults[WEIGHTS] = fault
+    with pytest.warns(UserWarning, match=cause):
+        assert (locate(ADDRESS) / WEIGHTS).read_bytes() == b"first weights"
     with pytest.raises(ModelError, match=cause) as caught:
-        locate(ADDRESS)
+        locate(f"{ADDRESS}@{hub.refs['main']}")
     assert "\n" not in str(caught.value)
     assert str(tmp_path) not in str(caught.value)
     assert cached() == before

@@ -8,11 +8,13 @@ a commit's folder appears, and a revision points to it, only once every checksum
 import os
 import re
 import shutil
+import warnings
 from contextlib import suppress
 from pathlib import Path
 from urllib.parse import quote
 
 from tumorsense.core.errors import ModelError
+from tumorsense.core.files import write_whole
 from tumorsense.models.folder import CARD, CHECKED, SPEC, WEIGHTS, read_checked, read_spec
 
 os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")  # Read once, at import.
@@ -28,7 +30,7 @@ _FAILURES = (OSError, ValueError, httpx.HTTPError, errors.XetDownloadError)
 
 
 def fetch(address: str) -> Path:
-    """Return the model's checked folder, from the cache if it is current or the Hub is away."""
+    """Return the model's checked folder, from the cache if it is current or cannot be updated."""
     if not (match := _ADDRESS.fullmatch(address)):
         raise ModelError(f"{address} is not a Hub address. Write hf://OWNER/NAME[@REVISION].")
     repo, revision = match[1], match[2] or "main"
@@ -50,16 +52,16 @@ def _follow(repo: str, revision: str, home: Path) -> Path:
         commit = hub.get_hf_file_metadata(url, timeout=_ANSWER_SECONDS).commit_hash
         if not commit or not _COMMIT.fullmatch(commit):
             raise ConnectionError("something other than the Hub answered")
-    except _FAILURES:
-        if known and _intact(home / known):
-            return home / known
-        raise
-    folder = _folder(repo, commit, home)
+        folder = _folder(repo, commit, home)
+    except (ModelError, *_FAILURES) as error:
+        if not (known and _intact(home / known)):
+            raise
+        if not isinstance(error, errors.OfflineModeIsEnabled):
+            using = f"Using the cached copy of hf://{repo}@{revision}, commit {known[:12]}"
+            warnings.warn(f"{using}. It could not be updated: {_cause(error)}", stacklevel=2)
+        return home / known
     if commit != known:
-        with WeakFileLock(home / "lock"):
-            draft = home / "pointer.part"
-            draft.write_text(commit, encoding="ascii")
-            draft.replace(pointer)
+        write_whole(pointer, commit)
     return folder
 
 
@@ -134,6 +136,11 @@ def _cause(error: Exception) -> str:
         case errors.RemoteEntryNotFoundError():
             missing = error.response.url.path.rpartition("/")[2]
             return f"it has no {missing}, so it is not a whole TumorSense model folder."
+        case errors.HfHubHTTPError() if error.response.status_code in (401, 403):
+            return (
+                f"the Hub denied access (status {error.response.status_code}). Sign in with "
+                "`hf auth login`, or set HF_TOKEN to a token that may read the model."
+            )
         case errors.HfHubHTTPError():
             return f"the Hub answered with status {error.response.status_code}. Try again later."
         case errors.OfflineModeIsEnabled():
