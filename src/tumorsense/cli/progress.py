@@ -1,27 +1,23 @@
-"""A run's progress on standard error: a live line in a terminal, a line now and then in a log."""
+"""A run's progress on standard error: a live bar in a terminal, a line now and then in a log."""
 
-import shutil
-import sys
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from datetime import timedelta
 from pathlib import Path
 from threading import Event, Lock, Thread
-from time import monotonic
-from typing import Self
-
-import typer
+from typing import TYPE_CHECKING, Self
 
 from tumorsense.cli.shared import note
 from tumorsense.core.scan import Skipped
 from tumorsense.readers.discovery.items import Item
 from tumorsense.readers.discovery.walk import walk_folder
 
+if TYPE_CHECKING:
+    from rich.progress import Progress as Bar
+
 _LIVE_SECONDS, _LOG_SECONDS = 0.25, 10
-_COUNT_AFTER_SECONDS = 1  # A short run is over before a total would help.
+_SHOW_AFTER_SECONDS = 1  # A short run is over before a bar would help.
 _MOST_SKIPS = 10
-_ERASE = "\r\x1b[K"
 
 
 class Progress:
@@ -34,33 +30,27 @@ class Progress:
     def __init__(self, paths: Sequence[str]) -> None:
         self.statuses: Counter[str] = Counter()
         self._paths = paths
-        self._live = sys.stderr.isatty()
-        self._started = monotonic()
         self._total = self._files = self._passed = self._skips = 0
-        self._shown = ""
+        self._bar: Bar | None = None
         self._screen, self._ended = Lock(), Event()
 
     def __enter__(self) -> Self:
-        Thread(target=self._count, daemon=True).start()
-        Thread(target=self._tick, daemon=True).start()
+        Thread(target=self._show, daemon=True).start()
         return self
 
     def __exit__(self, *_: object) -> None:
         with self.paused():
             self._ended.set()
-            self._shown = ""
             if self._skips > _MOST_SKIPS:
                 note(f"Skipped {self._skips - _MOST_SKIPS:,} more files that are not scans.")
 
     @contextmanager
     def paused(self) -> Iterator[None]:
-        """Take the live line away while something else is printed."""
+        """Take the bar away while something else is printed. Its next tick brings it back."""
         with self._screen:
-            if self._shown:
-                typer.echo(_ERASE, nl=False, err=True)
+            if self._bar and self._bar.live.is_started:
+                self._bar.stop()
             yield
-            if self._shown:
-                typer.echo(self._shown, nl=False, err=True)
 
     def add(self, item: Item, status: str) -> None:
         """Count a scan that has its result."""
@@ -78,30 +68,41 @@ class Progress:
             with self.paused():
                 note(f"Skipped {skipped.what}: {skipped.why}")
 
-    def line(self) -> str:
-        """Say how far the run has come."""
-        seconds = monotonic() - self._started
-        text = f"{scans(self.statuses.total())} done in {timedelta(seconds=int(seconds))}"
-        left = self._total - self._files - self._passed - self._skips
-        if self._files and left > 0:
-            wait = timedelta(seconds=round(seconds * left / self._files))
-            text += f", {100 - 100 * left / self._total:.0f}% of the files, about {wait} left"
-        return text
-
     def _count(self) -> None:
-        if not self._ended.wait(_COUNT_AFTER_SECONDS):
-            seen: set[Path] = set()  # A path that is no folder gives one entry too.
-            self._total = sum(1 for path in self._paths for _ in walk_folder(Path(path), seen))
+        seen: set[Path] = set()  # A path that is no folder gives one entry too.
+        self._total = sum(1 for path in self._paths for _ in walk_folder(Path(path), seen))
 
-    def _tick(self) -> None:
-        while not self._ended.wait(_LIVE_SECONDS if self._live else _LOG_SECONDS):
-            with self.paused():
+    def _show(self) -> None:
+        if self._ended.wait(_SHOW_AFTER_SECONDS):
+            return
+        Thread(target=self._count, daemon=True).start()
+        from rich.console import Console
+        from rich.progress import Progress as Bar
+
+        console = Console(stderr=True)
+        self._bar = bar = Bar(
+            console=console,
+            auto_refresh=False,
+            transient=True,
+            redirect_stdout=False,
+            redirect_stderr=False,
+            speed_estimate_period=600,
+        )
+        task = bar.add_task("", total=None)
+        while not self._ended.wait(_LIVE_SECONDS if console.is_terminal else _LOG_SECONDS):
+            to_do = max(self._files, self._total - self._passed - self._skips) or None
+            done = f"{scans(self.statuses.total())} done"
+            bar.update(
+                task, description=done, completed=self._files, total=to_do if self._total else None
+            )
+            with self._screen:
                 if self._ended.is_set():
                     return
-                if self._live:
-                    self._shown = self.line()[: shutil.get_terminal_size().columns - 1]
+                if console.is_terminal:
+                    bar.start()
+                    bar.refresh()
                 else:
-                    note(self.line())
+                    console.print(bar)
 
 
 def scans(number: int) -> str:
