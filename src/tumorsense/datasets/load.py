@@ -6,13 +6,18 @@ from dataclasses import replace
 from pathlib import Path
 
 from tumorsense.core.errors import DataError, ReadError
+from tumorsense.datasets.labels import Labeller
 from tumorsense.datasets.layouts import figshare
+from tumorsense.datasets.layouts.bids import PARTICIPANTS, bids_rows, is_bids
+from tumorsense.datasets.layouts.cases import named_patient
+from tumorsense.datasets.layouts.decathlon import decathlon_rows, is_decathlon
 from tumorsense.datasets.layouts.dicom import dicom_patient
 from tumorsense.datasets.layouts.files import DICOM_SUFFIXES
 from tumorsense.datasets.layouts.folders import folder_rows
 from tumorsense.datasets.layouts.table import table_rows
+from tumorsense.datasets.names import letters
 from tumorsense.datasets.rows import Row
-from tumorsense.readers.mask_labels import MaskLabels
+from tumorsense.readers.mask_labels import DATASET_JSON, MaskLabels
 from tumorsense.readers.names import claims_to_be_scan
 
 
@@ -22,33 +27,59 @@ def load_dataset(
     renames: Mapping[str, str] | None = None,
     labels: str | None = None,
 ) -> list[Row]:
-    """List the labelled scans of a table or a folder. No pixels are decoded.
+    """List the labelled scans of a table or a folder. No scan is decoded.
+
+    Args:
+        path: The table or folder.
+        columns: By role, the table's column. Empty text says that the role has none.
+        renames: New labels by their old names. Empty text leaves a class out.
+        labels: What the masks' values mean, for rows that do not say so themselves.
 
     Raises:
-        DataError: Naming the rows or folders with an unknown label or a missing file.
+        DataError: Naming the rows or folders with a doubtful label or a missing file.
     """
-    if not path.exists():
-        raise DataError(f"{path} does not exist.")
-    if path.is_dir():
-        rows = folder_rows(path)
-    elif path.suffix.lower() == ".zip":
-        raise DataError(f"{path} is a zip. Unzip it and give the folder.")
-    elif claims_to_be_scan(path.name) or figshare.is_mat(path):
-        raise DataError(f"{path} is one scan. Give a folder of class folders, or a table.")
-    else:
-        rows = table_rows(path)
     mask_labels = MaskLabels.parse(labels) if labels else None
-    spellings: dict[str, str] = {}
-    patients = (row.patient or _patient_within(row.path) for row in rows)
+    labeller = Labeller(renames or {})
+    rows = _rows(path, columns or {}, labeller)
+    labeller.check_renames()
+    if not rows:
+        raise DataError(f"--map leaves out every scan of {path}.")
+    patients: dict[str, str] = {}
+    sources: dict[str, str] = {}
     return [
         replace(
-            row, patient=spellings.setdefault(_identity(patient), patient), mask_labels=mask_labels
+            row,
+            patient=patients.setdefault(_identity(patient), patient),
+            source=sources.setdefault(letters(row.source) or row.source, row.source),
+            mask_labels=row.mask_labels or (mask_labels if row.mask and not row.region else None),
         )
-        for row, patient in zip(rows, patients, strict=True)
+        for row in rows
+        for patient in [row.patient or _patient_within(row.path)]
     ]
 
 
+def _rows(path: Path, columns: Mapping[str, str], labeller: Labeller) -> list[Row]:
+    if not path.exists():
+        raise DataError(f"{path} does not exist.")
+    folder = path.parent if path.name in (PARTICIPANTS, DATASET_JSON) else path
+    if path.name != DATASET_JSON and is_bids(folder):
+        return bids_rows(folder, columns, labeller)
+    if path.is_dir() or path.name == DATASET_JSON:
+        if columns:
+            raise DataError(f"--column names a table's columns, and {path} is no table.")
+        if path.name == DATASET_JSON or is_decathlon(folder):
+            return decathlon_rows(folder, labeller)
+        return folder_rows(path, labeller)
+    if path.suffix.lower() == ".zip":
+        raise DataError(f"{path} is a zip. Unzip it and give the folder.")
+    if claims_to_be_scan(path.name) or figshare.is_mat(path):
+        raise DataError(f"{path} is one scan. Give a folder of class folders, or a table.")
+    return table_rows(path, columns, labeller)
+
+
 def _patient_within(path: Path) -> str:
+    if named := named_patient(Path(path.name)):
+        return named
     if figshare.is_mat(path):
         with suppress(ReadError):  # Reading its pixels reports it.
             return figshare.read_facts(path)[1]

@@ -1,10 +1,13 @@
 """Mask files, however they code the tumour."""
 
+from collections.abc import Iterable
 from pathlib import Path
 
 import numpy as np
 
 from tumorsense.core.errors import ReadError
+from tumorsense.core.labels import NO_TUMOR, UNTYPED
+from tumorsense.datasets.reading import read_each
 from tumorsense.core.scan import Scan
 from tumorsense.datasets.layouts import figshare
 from tumorsense.readers.mask_labels import MaskLabels, Masks, decode_mask
@@ -37,6 +40,16 @@ def read_masks(path: Path, scan: Scan, labels: MaskLabels | None, region: str) -
             f"The mask {path} covers most of the scan. It must be 0 (black) outside the tumour."
         )
     return _Indexed(masks)
+
+
+def labels_from_masks(paths: Iterable[Path]) -> dict[Path, str]:
+    """Return `tumor` or `no_tumor` for each mask, in a dataset that has no other labels.
+
+    A mask that cannot be read counts as `tumor`, and is reported when its scan is read.
+    """
+    paths = list(dict.fromkeys(paths))
+    filled = read_each(paths, lambda path: bool(read_mask(path).pixels.any()))
+    return {path: UNTYPED if has else NO_TUMOR for path, has in zip(paths, filled, strict=True)}
 
 
 def _placed_apart(mask: Scan, scan: Scan) -> bool:

@@ -1,4 +1,4 @@
-"""Labels, splits and sequences in the spellings that people use."""
+"""Known labels, splits and sequences in the spellings that people use."""
 
 import re
 from collections.abc import Mapping
@@ -8,6 +8,13 @@ from unicodedata import normalize
 
 from tumorsense.core.errors import DataError
 from tumorsense.core.labels import NO_TUMOR, UNTYPED
+
+_MISSING = re.compile(r"#?n/?a|<na>|nan|none|null|unknown|\\n|[-–—?.]*", re.IGNORECASE)
+
+
+def is_missing(text: str) -> bool:
+    """Whether a cell is empty, or says in some program's way that its value is not known."""
+    return bool(_MISSING.fullmatch(text.strip()))
 
 
 @lru_cache(maxsize=4096)
@@ -51,7 +58,8 @@ LABEL_NAMES = Vocabulary(
         "glioma": r"\d*(brain)?gliomas?(tumors?)?",
         "meningioma": r"\d*(brain)?menin(giomas?)?(tumors?)?",
         "pituitary": r"\d*(brain)?pituitary(tumors?|(macro)?adenomas?)?",
-        NO_TUMOR: r"\d*((no[nt]?|without)(brain)?tumor(s|ous)?|no|healthy|normal|negative)",
+        NO_TUMOR: r"\d*((no[nt]?|without)(brain)?tumor(s|ous)?|no|negative"
+        r"|healthy|normal|(healthy)?controls?)",
         UNTYPED: r"\d*((with|has)?(brain)?tumor(s|ous)?|yes|positive)",
     },
 )
@@ -70,18 +78,5 @@ SEQUENCE_NAMES = Vocabulary(
         "t1c": "t1w?(c|ce|gd|post|contrast)|cet1w?",
         "t2": "t2w?",
         "flair": "(t2w?)?flair|t2f",
-    },
-)
-COLUMN_NAMES = Vocabulary(
-    "column",
-    {
-        "path": "(image|img|scan)?(file)?paths?|(image|img|scan|file|imagefile)(names?)?",
-        "label": "(class)?labels?|class(name)?|category|diagnosis|tumor(type|class)",
-        "mask": "(tumor)?(masks?|seg|segmentation)(file)?(path|name)?",
-        "patient": "(patient|subject|participant|case)(id|no|nr|number|code)?|pid",
-        "source": "source|collection",
-        "sequence": "sequence",
-        "region": "region",
-        "split": "split|subset|set|partition",
     },
 )

@@ -17,6 +17,7 @@ _UNSUPPORTED = (".avif", ".heic", ".jp2", ".npy")  # Listed, so that they are re
 
 # Folders that public sets keep beside their classes. BRISC's repeat the classified pictures.
 _NO_CLASS = re.compile(r"pred(ict(ions?)?)?|unlabell?ed|br35hmaskrcnn|segmentationtask")
+_BIDS_EXTRAS = {"derivatives", "sourcedata", "dwi", "func", "fmap", "perf", "pet"}
 
 
 @dataclass
@@ -47,12 +48,19 @@ def list_folder(root: Path) -> Listing:
         elif form := _form(root / path):
             if is_mask(path):
                 listing.masks.append(path)
-            elif not any(_NO_CLASS.fullmatch(letters(part)) for part in path.parent.parts):
+            elif not _passed_over(path):
                 (listing.dicom if form == "dicom" else listing.scans).append(path)
     beside = Path("..", "segmentation_task")
     if real_path(root).name == "classification_task" and (root / beside).is_dir():
         listing.masks += [beside / path for path in _walk(root / beside) if is_mask(path)]
     return listing
+
+
+def _passed_over(path: Path) -> bool:
+    folders = path.parent.parts
+    if path.name.startswith("sub-") and _BIDS_EXTRAS.intersection(folders):
+        return True
+    return any(_NO_CLASS.fullmatch(letters(name)) for name in folders)
 
 
 def _in_class(path: Path) -> bool:

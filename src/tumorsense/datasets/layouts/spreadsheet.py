@@ -2,28 +2,38 @@
 
 import csv
 import io
-from collections.abc import Iterator
+import re
+from collections.abc import Callable, Iterator
 from itertools import islice
 from pathlib import Path
+from typing import NamedTuple
 
 import charset_normalizer
 
 from tumorsense.core.errors import DataError
-from tumorsense.datasets.names import COLUMN_NAMES, letters
 
 MAX_BYTES = 200 * 1024**2
 
 _ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 _SEPARATORS = ",;\t|"
 _MOST_TITLE_ROWS = 30
+_TEXT_MARK = re.compile(r"^'(?='*\s*[=+\-@])")  # What keeps a spreadsheet from running a cell.
 _WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods", ".numbers")
 
 
-def read_sheet(path: Path) -> Iterator[tuple[int, dict[str, str]]]:
-    """Yield each filled row's number, as a spreadsheet shows it, and its cells by known column."""
+class Sheet(NamedTuple):
+    """A table's header, and its filled rows by the number that a spreadsheet shows for each."""
+
+    path: Path
+    header: list[str]
+    rows: dict[int, list[str]]
+
+
+def read_sheet(path: Path, role_of: Callable[[str], str | None]) -> Sheet:
+    """Read a table. Its header is the first row in which `role_of` knows the most roles."""
     text = _text(path)
-    separator, first, header = _header(text, path)
-    columns = _columns(header, path)
+    separator, first, header = _header(text, role_of, path)
+    rows = {}
     number = first
     try:
         for number, cells in islice(enumerate(_rows(text, separator, strict=True), 1), first, None):
@@ -32,14 +42,14 @@ def read_sheet(path: Path) -> Iterator[tuple[int, dict[str, str]]]:
                     f"{path}, row {number}: it has more cells than the header. "
                     f"Put quotes around any value that holds {separator!r}."
                 )
-            cells += [""] * (len(header) - len(cells))
-            known = {name: cells[at] for name, at in columns.items()}
-            if any(cell.strip() for cell in known.values()) and cells[: len(header)] != header:
-                yield number, known
+            cells = (cells + [""] * len(header))[: len(header)]
+            if any(cell.strip() for cell in cells) and cells != header:
+                rows[number] = [_TEXT_MARK.sub("", cell) for cell in cells]
     except csv.Error:
         raise DataError(
             f"{path}, row {number + 1}: a quotation mark is not closed or is out of place."
         ) from None
+    return Sheet(path, [_TEXT_MARK.sub("", name).strip() for name in header], rows)
 
 
 def _text(path: Path) -> str:
@@ -59,30 +69,20 @@ def _rows(text: str, separator: str, strict: bool = False) -> Iterator[list[str]
     return csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=strict)
 
 
-def _header(text: str, path: Path) -> tuple[str, int, list[str]]:
-    """Find the separator and the row with which `path` and `label` are both column names."""
+def _header(
+    text: str, role_of: Callable[[str], str | None], path: Path
+) -> tuple[str, int, list[str]]:
+    """Return the separator, and the header's number and cells."""
     start = text[: csv.field_size_limit()]
-    for separator in _SEPARATORS:
-        for number, cells in enumerate(islice(_rows(start, separator), _MOST_TITLE_ROWS), 1):
-            if {"path", "label"} <= {COLUMN_NAMES.find(cell) for cell in cells}:
-                return separator, number, cells
-    raise DataError(
-        f"{path} has no header row with the columns path and label. "
-        "Give a CSV table that has both, or a folder of class folders."
-    )
-
-
-def _columns(header: list[str], path: Path) -> dict[str, int]:
-    """Return each known column's position. Its own name wins over its other spellings."""
-    columns = {}
-    for name in COLUMN_NAMES.spellings:
-        spelt = [at for at, cell in enumerate(header) if COLUMN_NAMES.find(cell) == name]
-        found = [at for at in spelt if letters(header[at]) == name] or spelt
-        if len(found) > 1:
-            raise DataError(
-                f"{path}: {' and '.join(repr(header[at]) for at in found)} could each be the "
-                f"{name} column. Name only the right one {name}."
-            )
-        if found:
-            columns[name] = found[0]
-    return columns
+    rows = [
+        (separator, number, cells)
+        for separator in _SEPARATORS
+        for number, cells in enumerate(islice(_rows(start, separator), _MOST_TITLE_ROWS), 1)
+        if any(map(role_of, cells))
+    ]
+    if not rows:
+        raise DataError(
+            f"{path} has no header row with the columns path and label. Give a CSV table that has "
+            "both, or name them with --column path=NAME --column label=NAME."
+        )
+    return max(rows, key=lambda row: len(set(map(role_of, row[2])) - {None}))
