@@ -22,7 +22,7 @@ MARKUP = "<img src=x onerror=alert(1)>.png"
 
 
 def audited(data, out, model=None):
-    findings = audit(data, model or BallModel())
+    findings = audit(data, load_dataset(data), model or BallModel())
     write_audit(findings, out)
     with (out / "files.csv").open(encoding="utf-8", newline="") as file:
         files = {os.path.basename(row["path"]): row for row in csv.DictReader(file)}  # noqa: PTH119

@@ -98,3 +98,13 @@ def saved(image, path):
 def thumbnail_from(image):
     """Return the thumbnail of a Pillow image."""
     return thumbnail_of(Scan(np.asarray(image)))
+
+
+def touched(root, *names):
+    """Make empty files under a folder, and return the folder."""
+    for name in names:
+        (root / name).parent.mkdir(parents=True, exist_ok=True)
+        (root / name).touch()
+    return root
+
+

@@ -2,17 +2,11 @@ import h5py
 import numpy as np
 import pytest
 
+from tests.builders.copies import touched
 from tests.builders.dicom import write_series
 from tests.builders.volumes import phantom
 from tumorsense.core.errors import DataError
 from tumorsense.datasets.load import load_dataset
-
-
-def touched(root, *names):
-    for name in names:
-        (root / name).parent.mkdir(parents=True, exist_ok=True)
-        (root / name).touch()
-    return root
 
 
 def write_cheng(path, label, patient, image, mask):
@@ -44,6 +38,32 @@ def test_folder_names_give_label_split_and_patient(tmp_path, name, label, split,
     assert (row.path, row.label, row.split, row.patient) == (tmp_path / name, label, split, patient)
 
 
+@pytest.mark.parametrize(
+    ("names", "labels"),
+    [
+        (("0/a.png", "1/a.png"), ["0", "1"]),
+        (("x/test/Abscess/p1/a.png", "x/train/abscess/p2/a.png", "x/train/met/p1/a.png"), ["Abscess", "Abscess", "met"]),
+        (("leeds/glioma/a.png", "york/metastasis/axial/a.png"), ["glioma", "metastasis"]),
+        (("Brain Tumor/clear/a.png", "Brain Tumor/yes/a.png"), ["clear", "tumor"]),
+        (("no/a.png", "tumor/glioma/a.png", "tumor/lymphoma/a.png"), ["no_tumor", "glioma", "lymphoma"]),
+        (("site1/grade2/a.png", "site2/grade4/a.png"), ["grade2", "grade4"]),
+    ],
+)
+def test_any_folder_can_be_a_class(tmp_path, names, labels):
+    assert [row.label for row in load_dataset(touched(tmp_path, *names))] == labels
+
+
+def test_a_mapped_folder_is_a_class_at_any_depth(tmp_path):
+    touched(tmp_path, "leeds/a/1.png", "leeds/b/1.png", "york/a/1.png")
+    assert [row.label for row in load_dataset(tmp_path, renames={"a": "c"})] == ["c", "b", "c"]
+
+
+def test_folders_are_no_classes_where_a_table_gives_the_labels(tmp_path):
+    (touched(tmp_path, "leeds/1.png", "york/1.png") / "t.csv").write_text("path,label\nleeds/1.png,no")
+    with pytest.raises(DataError, match="Give its table"):
+        load_dataset(tmp_path)
+
+
 def test_one_class_folder_is_a_dataset(tmp_path):
     (row,) = load_dataset(touched(tmp_path / "Glioma", "1.png"))
     assert row.label == "glioma"
@@ -52,10 +72,11 @@ def test_one_class_folder_is_a_dataset(tmp_path):
 @pytest.mark.parametrize(
     ("names", "cause"),
     [
-        (("glioma/1.png", "metastasis/1.png"), "metastasis holds 1 scan"),
-        (("Brain Tumor/yes/1.png", "Brain Tumor/clear/1.png"), "clear holds 1 scan"),
+        (("glioma/1.png", "2.png"), "holds 1 scan but is not in a class folder"),
+        (("glioma/1.png", "pituatary/1.png"), "'pituatary' looks like a slip for pituitary"),
+        (("leeds/a/1.png", "leeds/b/1.png", "york/a/1.png"), "such as leeds, or .* such as a"),
         (("Brain Tumor/1.png", "Brain Tumor/2.png"), "no class folders"),
-        (("0/1.png", "1/1.png"), "0, 1 are not labels"),
+        (("P01/1.png", "P02/1.png"), "no class folders .it has P01, P02"),
         (("images/1.png", "labels.csv"), "Give its table"),
         (("part1.zip",), "Unzip them"),
         (("notes.txt",), "holds no scans"),

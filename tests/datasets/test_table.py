@@ -79,12 +79,12 @@ def test_only_path_and_label_are_required(table, tmp_path):
 
 
 def test_every_fault_is_named_with_its_spreadsheet_row(table):
-    lines = "Title\npath,label,mask,split\n\nscans/a.png,metastasis\nscans/z.png,glioma\n"
+    lines = "Title\npath,label,mask,split\n\nscans/a.png,meningoma\nscans/z.png,glioma\n"
     lines += "scans/a.png,glioma,masks/z.png\nscans/a.png,glioma,,fold1\n,glioma\n"
     with pytest.raises(DataError) as raised:
         load_dataset(table(lines))
     for fault in (
-        "row 4: 'metastasis' is not a known label",
+        "row 4: 'meningoma' looks like a slip for meningioma",
         "Row 5: scans/z.png does not exist",
         "Row 6: masks/z.png does not exist",
         "Row 7: 'fold1' is not a known split",
@@ -98,10 +98,12 @@ def test_every_fault_is_named_with_its_spreadsheet_row(table):
     [
         ("", "no header row"),
         (bytes(range(256)) * 9, "not text in a known encoding"),
-        ("path,kind\nscans/a.png,glioma", "no header row with the columns path and label"),
+        ("path,kind\nscans/a.png,glioma", "no label column among 'path', 'kind'"),
         ("path,label\n", "no rows"),
-        ("path,label\nscans/a.png,1", "'1' is not a known label"),
-        ("path,label\n" + "x,glioma\n" * 40, "40 problems in all"),
+        ("path,label\nscans/a.png,NA\n=a.png,NA", "row 2 and 1 more: 'NA' is no label"),
+        ("image,label\nscans/a.png,masks/a.png", "is a file, not a label"),
+        ("path,label,region\n=a.png,no,core\n=a.png,no,hole", "'hole' is not a known region"),
+        ("path,label\n" + "".join(f"{n},glioma\n" for n in range(40)), "40 problems in all"),
         ("path,label,patient\nscans/a.png,glioma,Doe, J", "row 2: it has more cells"),
         ('path,label,note\nscans/a.png,glioma,"big\nscans/a.png,no,x', "row 2: a quotation mark"),
         ("path,class,diagnosis\nscans/a.png,no,no", "'class' and 'diagnosis' could each be"),

@@ -16,7 +16,7 @@ from tumorsense.datasets.duplicates.copies import Duplicates, find_duplicates
 from tumorsense.datasets.groups import EARLIER, groups_of, leaks_among
 from tumorsense.datasets.load import load_dataset
 from tumorsense.datasets.reading import read_each
-from tumorsense.datasets.rows import ALIKE
+from tumorsense.datasets.rows import ALIKE, Row
 from tumorsense.datasets.splits import grouped_split
 from tumorsense.models.predictor import Model
 from tumorsense.readers.discovery.walk import real_path
@@ -24,10 +24,9 @@ from tumorsense.readers.discovery.walk import real_path
 CLEAN_SHARES = {"train": 0.7, "val": 0.15, "test": 0.15}
 
 
-def audit(data: Path, model: Model, progress: Progress = silent) -> Findings:
-    """Audit a folder or table, which is only read."""
-    data = real_path(data) if data.is_dir() else real_path(data.parent) / data.name
-    files = [File(row, patient=row.person) for row in load_dataset(data)]
+def audit(data: Path, rows: Sequence[Row], model: Model, progress: Progress = silent) -> Findings:
+    """Audit the rows of a folder or table, which is only read."""
+    files = [File(row, patient=row.person) for row in rows]
     inspections = _inspect_all(files, progress)
     readable = list(inspections)
     advance = progress("Finding copies", len(readable))
@@ -48,6 +47,11 @@ def audit(data: Path, model: Model, progress: Progress = silent) -> Findings:
     traits = [inspections[picture.files[0]].traits for picture in usable]
     shortcut = shortcut_score(traits, labels, grouping)
     return Findings(data, files, pictures, shortcut, model.spec.recipe == "evidence")
+
+
+def absolute(data: Path) -> Path:
+    """Return the path to load a dataset by, so that the audit's tables work from any folder."""
+    return real_path(data) if data.is_dir() else real_path(data.parent) / data.name
 
 
 def _inspect_all(files: Sequence[File], progress: Progress) -> dict[File, Inspection]:

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from tumorsense.cli.measuring import DataArgument, require_writable, stages
+from tumorsense.cli.measuring import ColumnOption, LabelsOption, MapOption, load_rows, DataArgument, require_writable, stages
 from tumorsense.cli.shared import ModelOption, note, printable
 
 
@@ -16,9 +16,12 @@ def audit(
         typer.Option(metavar="DIR", file_okay=False, help="Where to write the report and tables."),
     ],
     model: ModelOption = None,
+    columns: ColumnOption = None,
+    renames: MapOption = None,
+    labels: LabelsOption = None,
 ) -> None:
     """Find a dataset's copies, leaks and bad labels, and write a clean split."""
-    from tumorsense.audit.audit import audit as run_audit
+    from tumorsense.audit.audit import absolute, audit as run_audit
     from tumorsense.audit.output import CLEAN, FILES, check_folder, write_audit
     from tumorsense.audit.summary import summary
     from tumorsense.models.predictor import Model
@@ -26,8 +29,10 @@ def audit(
 
     require_writable(out)
     check_folder(out, data)
+    data = absolute(data)
+    rows = load_rows(data, columns, renames, labels)
     with stages() as progress:
-        findings = run_audit(data, Model(model, threads=1), progress)
+        findings = run_audit(data, rows, Model(model, threads=1), progress)
     write_audit(findings, out)
     for topic, line in summary(findings).items():
         typer.echo(printable(f"{topic}: {line}"))

@@ -1,9 +1,9 @@
-"""Mask files, however they code the tumour."""
+"""A dataset's mask files."""
 
 from collections.abc import Iterable
 from pathlib import Path
 
-import numpy as np
+from tumorsense.measure.placement import place_mask
 
 from tumorsense.core.errors import ReadError
 from tumorsense.core.labels import NO_TUMOR, UNTYPED
@@ -22,24 +22,9 @@ class _Indexed(dict):  # Until callers move.
 
 
 def read_masks(path: Path, scan: Scan, labels: MaskLabels | None, region: str) -> Masks:
-    """Read a scan's mask, or raise ReadError if it is not on the scan's grid."""
+    """Read a mask onto its scan's grid, or raise ReadError."""
     mask = figshare.read_mask(path) if figshare.is_mat(path) else read_mask(path)
-    if mask.pixels.squeeze().shape != scan.pixels.squeeze().shape:
-        given, wanted = (" × ".join(map(str, each.pixels.shape[::-1])) for each in (mask, scan))
-        raise ReadError(
-            f"The mask {path} is {given}, but {scan.name} is {wanted}. Save both on one grid."
-        )
-    if _placed_apart(mask, scan):
-        raise ReadError(
-            f"The mask {path} has another position or orientation than {scan.name}. "
-            "Resample it to the scan's grid."
-        )
-    masks = decode_mask(mask.pixels.reshape(scan.pixels.shape), path, labels, region)
-    if any(inside.mean() > 0.5 for inside in masks.values()):
-        raise ReadError(
-            f"The mask {path} covers most of the scan. It must be 0 (black) outside the tumour."
-        )
-    return _Indexed(masks)
+    return _Indexed(place_mask(mask, scan, labels, region))
 
 
 def labels_from_masks(paths: Iterable[Path]) -> dict[Path, str]:
@@ -52,11 +37,3 @@ def labels_from_masks(paths: Iterable[Path]) -> dict[Path, str]:
     return {path: UNTYPED if has else NO_TUMOR for path, has in zip(paths, filled, strict=True)}
 
 
-def _placed_apart(mask: Scan, scan: Scan) -> bool:
-    # A mask at the origin was saved from a bare array, and its geometry means nothing.
-    if mask.affine is None or scan.affine is None or not mask.affine[:3, 3].any():
-        return False
-    corners = np.vstack([np.zeros(3), np.diag((1, *scan.pixels.shape)[-3:]) - np.eye(3)])
-    shifts = (mask.affine - scan.affine)[:3] @ np.column_stack([corners, np.ones(4)]).T
-    voxel = np.linalg.norm(scan.affine[:3, :3], axis=0).max()
-    return bool(np.linalg.norm(shifts, axis=0).max() > voxel)

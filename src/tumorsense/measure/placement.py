@@ -1,0 +1,43 @@
+"""Putting a user's mask on its scan's grid, for datasets and `measure` alike."""
+
+from pathlib import Path
+
+from tumorsense.core.errors import ReadError
+from tumorsense.core.scan import Scan
+from tumorsense.measure.resample import resample, share_inside
+from tumorsense.readers.mask_labels import MaskLabels, Masks, decode_mask
+
+_LEAST_INSIDE = 0.5
+
+
+def place_mask(mask: Scan, scan: Scan, labels: MaskLabels | None, region: str) -> Masks:
+    """Return a mask's regions on the scan's grid, or raise ReadError if it cannot be the scan's.
+
+    Args:
+        mask: From `read_mask`.
+        scan: What it outlines.
+        labels: What the user says that its values mean.
+        region: What it marks if it is binary.
+    """
+    masks = decode_mask(mask.pixels, Path(mask.name), labels, region)
+    same_shape = mask.pixels.squeeze().shape == scan.pixels.squeeze().shape
+    outermost = next(iter(masks.values()))
+    if same_shape and outermost.mean() > 0.5:  # One that is cropped to its lesion may be full.
+        raise ReadError(
+            f"The mask {mask.name} covers most of the scan. "
+"It must be 0 (black) outside the tumour."
+        )
+    # A mask at the origin was saved from a bare array, and its geometry means nothing.
+    if mask.affine is None or scan.affine is None or (same_shape and not mask.affine[:3, 3].any()):
+        if same_shape:
+            return {name: inside.reshape(scan.pixels.shape) for name, inside in masks.items()}
+        given, wanted = (" × ".join(map(str, each.pixels.shape[::-1])) for each in (mask, scan))
+        raise ReadError(
+            f"The mask {mask.name} is {given}, but {scan.name} is {wanted}. Save both on one grid."
+        )
+    if share_inside(outermost, mask, scan) < _LEAST_INSIDE:
+        raise ReadError(
+            f"The mask {mask.name} does not overlap {scan.name}, by the positions in their "
+            "headers. Give this scan's own mask, or save both on one grid."
+        )
+    return {name: resample(inside, mask, scan) for name, inside in masks.items()}
