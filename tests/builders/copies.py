@@ -106,5 +106,3 @@ def touched(root, *names):
         (root / name).parent.mkdir(parents=True, exist_ok=True)
         (root / name).touch()
     return root
-
-

@@ -49,7 +49,12 @@ def test_a_column_that_could_name_patients_is_asked_about(load, name, values):
 
 def test_other_columns_are_kept_and_raise_no_question(load):
     others = {"id": range(12), "Age": PAIRS, "Sex": "FM" * 6, "region": ["frontal"] * 12}
-    assert load(**others)[3].extra == (("id", "3"), ("Age", "1"), ("Sex", "M"), ("region", "frontal"))
+    assert load(**others)[3].extra == (
+        ("id", "3"),
+        ("Age", "1"),
+        ("Sex", "M"),
+        ("region", "frontal"),
+    )
 
 
 def test_two_patient_columns_are_a_question_only_if_they_differ(load):
@@ -85,5 +90,5 @@ def test_labels_are_renamed_merged_and_left_out(load):
     renames = {"0": "healthy", "1": "Other", "meningioma": "other", "N/A": "", "positive": "IDH+"}
     rows = load(renames=renames, Diagnosis=["0", "1", "n/a", "Meningioma Tumour", "positive"])
     assert [row.label for row in rows] == ["no_tumor", "Other", "Other", "IDH+"]
-    with pytest.raises(DataError, match="no label 'glimoa'. It has glioma, no"):
+    with pytest.raises(DataError, match=r"no label 'glimoa'\. It has glioma, no"):
         load(renames={"glimoa": "x"})

@@ -42,10 +42,16 @@ def test_folder_names_give_label_split_and_patient(tmp_path, name, label, split,
     ("names", "labels"),
     [
         (("0/a.png", "1/a.png"), ["0", "1"]),
-        (("x/test/Abscess/p1/a.png", "x/train/abscess/p2/a.png", "x/train/met/p1/a.png"), ["Abscess", "Abscess", "met"]),
+        (
+            ("x/test/Abscess/p1/a.png", "x/train/abscess/p2/a.png", "x/train/met/p1/a.png"),
+            ["Abscess", "Abscess", "met"],
+        ),
         (("leeds/glioma/a.png", "york/metastasis/axial/a.png"), ["glioma", "metastasis"]),
         (("Brain Tumor/clear/a.png", "Brain Tumor/yes/a.png"), ["clear", "tumor"]),
-        (("no/a.png", "tumor/glioma/a.png", "tumor/lymphoma/a.png"), ["no_tumor", "glioma", "lymphoma"]),
+        (
+            ("no/a.png", "tumor/glioma/a.png", "tumor/lymphoma/a.png"),
+            ["no_tumor", "glioma", "lymphoma"],
+        ),
         (("site1/grade2/a.png", "site2/grade4/a.png"), ["grade2", "grade4"]),
     ],
 )
@@ -59,7 +65,9 @@ def test_a_mapped_folder_is_a_class_at_any_depth(tmp_path):
 
 
 def test_folders_are_no_classes_where_a_table_gives_the_labels(tmp_path):
-    (touched(tmp_path, "leeds/1.png", "york/1.png") / "t.csv").write_text("path,label\nleeds/1.png,no")
+    (touched(tmp_path, "leeds/1.png", "york/1.png") / "t.csv").write_text(
+        "path,label\nleeds/1.png,no"
+    )
     with pytest.raises(DataError, match="Give its table"):
         load_dataset(tmp_path)
 

@@ -31,7 +31,11 @@ def outline(path, *values):
 )
 def test_a_brats_case_is_one_patient_at_any_depth(tmp_path, folder, case, label, patient):
     dashed = "-" in case
-    ends = ("-t1c", "-t1n", "-t2f", "-t2w", "-seg") if dashed else ("_t1ce", "_t1", "_flair", "_t2", "_seg")
+    ends = (
+        ("-t1c", "-t1n", "-t2f", "-t2w", "-seg")
+        if dashed
+        else ("_t1ce", "_t1", "_flair", "_t2", "_seg")
+    )
     names = [f"./{folder}/{case}/{case}{end}.nii.gz" for end in ends]
     rows = load_dataset(touched(tmp_path, *names, "survival_info.csv"))
     assert sorted(row.sequence for row in rows) == ["flair", "t1", "t1c", "t2"]
@@ -48,7 +52,10 @@ def test_brats_grades_are_classes_unless_they_are_mapped(tmp_path):
 def test_case_folders_without_classes_are_labelled_by_their_masks(tmp_path):
     touched(tmp_path, "ann/t1ce.nii", "bob/t1ce.nii")
     outline(tmp_path / "ann/seg.nii", 1), outline(tmp_path / "bob/seg.nii")
-    assert facts(load_dataset(tmp_path), "patient", "label") == [("ann", "tumor"), ("bob", "no_tumor")]
+    assert facts(load_dataset(tmp_path), "patient", "label") == [
+        ("ann", "tumor"),
+        ("bob", "no_tumor"),
+    ]
 
 
 def test_a_bids_subject_is_one_patient_inside_a_class_folder(tmp_path):
@@ -106,7 +113,10 @@ def test_unusable_participants_get_their_cause(bids, table, cause):
 
 @pytest.mark.parametrize("name", ["", "dataset.json"])
 def test_nnunet_channels_are_sequences_and_an_empty_mask_is_no_tumour(tmp_path, name):
-    declared = {"channel_names": {"0": "FLAIR", "1": "T1ce"}, "labels": {"background": 0, "tumor": 1}}
+    declared = {
+        "channel_names": {"0": "FLAIR", "1": "T1ce"},
+        "labels": {"background": 0, "tumor": 1},
+    }
     (tmp_path / "dataset.json").write_text(json.dumps(declared))
     touched(tmp_path, *(f"imagesTr/c_100{n}_000{k}.nii.gz" for n in (1, 2) for k in (0, 1)))
     touched(tmp_path, "imagesTs/c_3_0000.nii.gz", "imagesTr/._c_1001_0000.nii.gz")

@@ -14,7 +14,6 @@ from tumorsense.core.labels import NO_TUMOR, UNTYPED
 from tumorsense.core.progress import Progress, silent
 from tumorsense.datasets.duplicates.copies import Duplicates, find_duplicates
 from tumorsense.datasets.groups import EARLIER, groups_of, leaks_among
-from tumorsense.datasets.load import load_dataset
 from tumorsense.datasets.reading import read_each
 from tumorsense.datasets.rows import ALIKE, Row
 from tumorsense.datasets.splits import grouped_split

@@ -5,7 +5,15 @@ from typing import Annotated
 
 import typer
 
-from tumorsense.cli.measuring import ColumnOption, LabelsOption, MapOption, load_rows, DataArgument, require_writable, stages
+from tumorsense.cli.measuring import (
+    ColumnOption,
+    DataArgument,
+    LabelsOption,
+    MapOption,
+    load_rows,
+    require_writable,
+    stages,
+)
 from tumorsense.cli.shared import ModelOption, note, printable
 
 
@@ -21,7 +29,8 @@ def audit(
     labels: LabelsOption = None,
 ) -> None:
     """Find a dataset's copies, leaks and bad labels, and write a clean split."""
-    from tumorsense.audit.audit import absolute, audit as run_audit
+    from tumorsense.audit.audit import absolute
+    from tumorsense.audit.audit import audit as run_audit
     from tumorsense.audit.output import CLEAN, FILES, check_folder, write_audit
     from tumorsense.audit.summary import summary
     from tumorsense.models.predictor import Model

@@ -3,14 +3,12 @@
 from collections.abc import Iterable
 from pathlib import Path
 
-from tumorsense.measure.placement import place_mask
-
-from tumorsense.core.errors import ReadError
 from tumorsense.core.labels import NO_TUMOR, UNTYPED
-from tumorsense.datasets.reading import read_each
 from tumorsense.core.scan import Scan
 from tumorsense.datasets.layouts import figshare
-from tumorsense.readers.mask_labels import MaskLabels, Masks, decode_mask
+from tumorsense.datasets.reading import read_each
+from tumorsense.measure.placement import place_mask
+from tumorsense.readers.mask_labels import MaskLabels, Masks
 from tumorsense.readers.masks import read_mask
 
 
@@ -35,5 +33,3 @@ def labels_from_masks(paths: Iterable[Path]) -> dict[Path, str]:
     paths = list(dict.fromkeys(paths))
     filled = read_each(paths, lambda path: bool(read_mask(path).pixels.any()))
     return {path: UNTYPED if has else NO_TUMOR for path, has in zip(paths, filled, strict=True)}
-
-

@@ -25,7 +25,7 @@ def place_mask(mask: Scan, scan: Scan, labels: MaskLabels | None, region: str) -
     if same_shape and outermost.mean() > 0.5:  # One that is cropped to its lesion may be full.
         raise ReadError(
             f"The mask {mask.name} covers most of the scan. "
-"It must be 0 (black) outside the tumour."
+            "It must be 0 (black) outside the tumour."
         )
     # A mask at the origin was saved from a bare array, and its geometry means nothing.
     if mask.affine is None or scan.affine is None or (same_shape and not mask.affine[:3, 3].any()):

@@ -46,7 +46,7 @@ _BY_FILE_NAME = {
     r"brats(\d\d|20\d\d)_.*seg|.*_regions": _PRESETS["brats"],
     r"brats-(gli|men|met|ssa|goat)-[\d-]+seg": "1=non_enhancing,2=oedema,3=enhancing,4=other",
 }
-_MOST_LABELS = 5  # More greys than this are a soft edge or JPEG noise.
+_MOST_LABELS = 5
 _ADVICE = (
     "Give --labels brats, --labels decathlon, or each value's part, "
     "as in --labels 1=necrosis,2=oedema,3=enhancing."
@@ -68,7 +68,7 @@ class MaskLabels:
             return cls.declared(Path(given))
         names: dict[int, str] = {}
         for pair in re.split("[,;]", _PRESETS.get(given.strip().lower(), given)):
-            value, name = sorted(re.split("[=:]", pair, maxsplit=1) * 2, key=_is_name)[1:3]
+            value, name = sorted(pair.replace(":", "=").partition("=")[::2], key=_is_name)
             if _is_name(value) or not _is_name(name) or int(value) in names:
                 raise DataError(f"{given!r} does not say what a mask's values mean. {_ADVICE}")
             names[int(value)] = name
@@ -156,12 +156,23 @@ def decode_mask(
         return {name: np.isin(values, inside) for name, inside in regions.items()}
     if len(found) <= 1 and (not labels or found == [255]):
         return {region: values > 0}
-    if len(found) > _MOST_LABELS and (found[-1] <= 1 or found[-1] >= 128):
+    if len(found) > 1 and _is_soft(values, found):
         return {region: values > found[-1] / 2}
     if labels:
         raise ReadError(f"The mask {path} holds {listed}, but its labels are {labels}. {_ADVICE}")
     raise ReadError(
         f"The mask {path} holds {listed}, and datasets give these different meanings. {_ADVICE}"
+    )
+
+
+def _is_soft(values: NDArray[Any], found: list[float]) -> bool:
+    """Whether the lesser values are those of a blurred edge, JPEG noise or a probability."""
+    from scipy.ndimage import binary_erosion
+
+    if 1 < found[-1] < 128:
+        return False
+    return (
+        len(found) > _MOST_LABELS or not binary_erosion((values > 0) & (values < found[-1])).any()
     )
 
 

@@ -1,4 +1,4 @@
-"""A BIDS dataset: anatomy under each subject, labels in `participants.tsv`, masks as derivatives."""
+"""A BIDS dataset: scans under each subject, labels in `participants.tsv`, masks as derivatives."""
 
 import re
 from collections import defaultdict
@@ -63,7 +63,9 @@ def bids_rows(root: Path, columns: Mapping[str, str], labeller: Labeller) -> lis
 
     listed: set[str] = set()
     rows = gather(table, records, rows_of)
-    raise_any([f"{table} does not list {scans[key][0].parts[0]}." for key in scans if key not in listed])
+    raise_any(
+        [f"{table} does not list {scans[key][0].parts[0]}." for key in scans if key not in listed]
+    )
     if not scans:
         raise DataError(f"{root} holds no T1w, T2w or FLAIR volume under its subjects' folders.")
     return rows

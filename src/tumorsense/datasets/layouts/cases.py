@@ -33,4 +33,5 @@ def brats_label(path: Path) -> str | None:
 def named_sequence(path: Path) -> str:
     """Return the sequence that a volume is named for, or empty text."""
     role = split_role(path.name)[1] if is_volume(path) else ""
-    return SEQUENCE_NAMES.find(re.sub("^ce-[a-z0-9]+_", "ce", role)) or ""
+    sequence = SEQUENCE_NAMES.find(re.sub("^ce-[a-z0-9]+_", "", role)) or ""
+    return "t1c" if sequence == "t1" and "_ce-" in path.name else sequence

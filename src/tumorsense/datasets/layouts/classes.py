@@ -85,7 +85,11 @@ def _first_division(root: Path, candidates: dict[Path, list[Path]]) -> dict[Path
         if len(names := {up.name.casefold() for up in classes.values()}) > _MOST_CLASSES:
             break
         if len(names) > 1:
-            below = {(ups[depth].name, ups[depth + 1].name) for ups in candidates.values() if ups[depth + 1 :]}
+            below = {
+                (ups[depth].name, ups[depth + 1].name)
+                for ups in candidates.values()
+                if ups[depth + 1 :]
+            }
             for name, count in sorted(Counter(name for _, name in below).items()):
                 if count > 1:
                     outer = min(up for up, inner in below if inner == name)

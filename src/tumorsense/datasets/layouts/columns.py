@@ -84,7 +84,9 @@ def read_records(path: Path, chosen: Mapping[str, str], required: Sequence[str])
                 f"{path} has no {role} column among {_listed(sheet.header)}. "
                 f"Name it with --column {role}=NAME."
             )
-    rows = {n: row for n, row in sheet.rows.items() if any(row[at].strip() for at in columns.values())}
+    rows = {
+        n: row for n, row in sheet.rows.items() if any(row[at].strip() for at in columns.values())
+    }
     if not rows:
         raise DataError(f"{path} has a header but no rows.")
     sheet = sheet._replace(rows=rows)
@@ -173,7 +175,9 @@ def _could_name_patients(name: str, cells: Sequence[str], labels: Sequence[str])
 
 
 def _cells(sheet: Sheet, at: int) -> list[str]:
-    return ["" if is_missing(row[at]) else row[at].strip().casefold() for row in sheet.rows.values()]
+    return [
+        "" if is_missing(row[at]) else row[at].strip().casefold() for row in sheet.rows.values()
+    ]
 
 
 def _grouping(cells: Sequence[str]) -> tuple[int, ...]:

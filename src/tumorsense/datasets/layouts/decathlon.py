@@ -38,7 +38,9 @@ def decathlon_rows(root: Path, labeller: Labeller) -> list[Row]:
         for stem, path in _files(root / f"images{suffix}").items():
             match = None if stem in masks else _CHANNEL.fullmatch(stem)
             case, channel = (match[1], int(match[2])) if match else (stem, 0)
-            cases[case].append((path, channels.get(channel, "") if match or len(channels) == 1 else ""))
+            cases[case].append(
+                (path, channels.get(channel, "") if match or len(channels) == 1 else "")
+            )
         for case, images in cases.items():
             if case in masks:
                 found += [(*image, masks[case], case, split) for image in images]

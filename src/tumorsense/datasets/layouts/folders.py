@@ -31,7 +31,10 @@ def folder_rows(root: Path, labeller: Labeller) -> list[Row]:
         classes = {} if _lists_scans(root, listing.tables) else classes
     # A DICOM study's folder can be any of those between its class folder and its files.
     below = {
-        up: top for home, top in classes.items() for up in (home, *home.parents) if top in up.parents
+        up: top
+        for home, top in classes.items()
+        for up in (home, *home.parents)
+        if top in up.parents
     }
 
     def class_of(path: Path) -> Path | None:
