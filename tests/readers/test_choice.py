@@ -7,7 +7,7 @@ from tests.builders.volumes import make_affine, phantom
 from tumorsense.core.errors import ReadError
 from tumorsense.readers.read import read_source
 from tumorsense.readers.series import sequences
-from tumorsense.readers.series.enhancement import enhanced, sketch
+from tumorsense.readers.series.enhancement import enhanced, thumbnail
 
 VOLUME = phantom((8, 48, 40))
 
@@ -116,7 +116,7 @@ def test_a_real_head_that_moved_is_not_taken_for_contrast_but_a_lesion_is(data):
     moved = np.roll(head, (1, 1), (1, 2)) * 1.3
     lit = moved.copy()
     lit[tuple(slice(side // 2 - 9, side // 2 + 9) for side in head.shape)] *= 3
-    head, moved, lit = map(sketch, (head, moved, lit))
+    head, moved, lit = map(thumbnail, (head, moved, lit))
     assert not enhanced(moved, head)
     assert not enhanced(head, moved)
     assert enhanced(lit, moved)

@@ -4,6 +4,8 @@ from dataclasses import dataclass, field
 from math import hypot
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+from tumorsense.core.evidence import Concern
+
 if TYPE_CHECKING:  # Finding files needs `Skipped`, and should not wait for NumPy.
     import numpy as np
     from numpy.typing import NDArray
@@ -17,14 +19,13 @@ class Skipped(NamedTuple):
     why: str
 
 
-class Series(NamedTuple):
-    """The series chosen from a study. Every field can hold the user's text, so escape it.
+class Choice(NamedTuple):
+    """The series chosen from a study.
 
     Attributes:
-        description: Its own name, which may be empty or shared with other series.
-        why: A sentence that gives its number and the reason for the choice.
-        options: Each series that can be analysed, this one first: the value of `series=` that
-            selects it, and what to call it.
+        description: Its `Series.label`.
+        why: A sentence that gives the reason for the choice.
+        options: Each series that can be analysed, this one first: its key and its label.
     """
 
     description: str
@@ -46,19 +47,21 @@ class DicomSlice(NamedTuple):
 
 
 class NiftiForms(NamedTuple):
-    """A NIfTI file's two transforms where they disagree, as registration can leave them.
+    """How a NIfTI file places its voxels, for a map on the same grid to copy.
 
     Attributes:
-        qform: Its matrix, in the file's own axes and units, and its code.
+        qform: Its matrix, in the file's own axes and units, and its code. (None, 0) if not set.
         sform: The same.
         units: The header's code for those units.
+        voxel_size: Along the file's first three axes, in those units.
         mirrored: Whether one is a mirror image of the other, so that left and right are unknown.
     """
 
-    qform: tuple[NDArray[np.float64], int]
-    sform: tuple[NDArray[np.float64], int]
+    qform: tuple[NDArray[np.float64] | None, int]
+    sform: tuple[NDArray[np.float64] | None, int]
     units: int
-    mirrored: bool
+    voxel_size: tuple[float, ...]
+    mirrored: bool = False
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,20 +72,19 @@ class Scan:
         pixels: Finite grey values of any real type; brighter means more signal. The shape is
             (row, column) for a picture or a lone DICOM slice, and (slice, row, column) for a
             volume. A volume file keeps its three axes even if one has length one.
-        name: What to call the scan in results. It is the user's text, so escape it.
+        name: Its exam's name. It can be the user's text, so escape it.
         affine: Shape (4, 4); maps (slice, row, column) to LPS millimetres. A lone DICOM slice is
             slice 0. None if not known, which can be so for a volume too.
         colour: The share of pixels whose colour is not a tint of their grey value.
         spacing: The (row, column) millimetres of a pixel. Taken from the affine if there is one,
             and sometimes known without it.
-        refusal: Why the scan must not be analysed: it is CT, say. A scan that is refused from its
-            header is never decoded, and has one black pixel.
+        refusal: Why these pixels must not be analysed: they are a label map, say.
         skipped: What else the study held, and which slices it lacked.
         series: For a study, the series that these pixels are.
         dicom: The source of each slice, in order; empty if the scan is not DICOM. An entry is
             None where the series lacks a slice, and its neighbours were blended to fill the gap.
-            A scan that is refused from its header has one entry, which names its study.
-        forms: Set if `affine` is only one of the file's two transforms.
+        forms: Set for a NIfTI file.
+        concerns: What reading it showed that speaks against a confident answer.
     """
 
     pixels: NDArray[Any]
@@ -92,9 +94,10 @@ class Scan:
     spacing: tuple[float, float] | None = None
     refusal: str | None = None
     skipped: tuple[Skipped, ...] = ()
-    series: Series | None = None
+    series: Choice | None = None
     dicom: tuple[DicomSlice | None, ...] = field(default=(), repr=False)
     forms: NiftiForms | None = field(default=None, repr=False)
+    concerns: tuple[Concern, ...] = ()
 
     def __post_init__(self) -> None:
         if self.affine is not None:

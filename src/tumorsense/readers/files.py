@@ -1,12 +1,14 @@
 """A file on disk or in a zip, and its format as told by its first bytes."""
 
+import io
 import re
 import struct
 import zipfile
 import zlib
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from stat import S_ISREG
 from typing import BinaryIO, Literal, cast
@@ -41,19 +43,24 @@ class File:
         path: The file on disk, or the zip that holds it.
         name: What messages call it.
         member: Its entry, if it is in a zip.
+        content: The bytes of that file or zip, if they are in memory and `path` means nothing.
     """
 
     path: Path
     name: str
     member: zipfile.ZipInfo | None = None
+    content: bytes | None = field(default=None, repr=False, compare=False)
 
     @contextmanager
     def open(self) -> Iterator[BinaryIO]:
         """Open it for reading. Faults of the disk, the zip or a gzip stream become ReadError."""
         try:
-            if not S_ISREG(self.path.stat().st_mode):  # Opening a pipe would wait for ever.
+            # Opening a pipe would wait for ever.
+            if self.content is None and not S_ISREG(self.path.stat().st_mode):
                 raise ReadError(f"{self.name} is not a regular file.")
-            with self.path.open("rb") as stream:
+            with (
+                self.path.open("rb") if self.content is None else io.BytesIO(self.content) as stream
+            ):
                 yield stream if self.member is None else _open_member(stream, self.member)
         except FileNotFoundError:
             raise ReadError(f"{self.name} does not exist.") from None
@@ -93,6 +100,16 @@ def skipped_for(name: str, error: ReadError) -> Skipped:
     """Turn the error about a file into a note on it, with the cause but not the advice."""
     cause = re.split(r"\. | \(", str(error).replace(name, "It", 1))[0]
     return Skipped(name, cause.removesuffix(".") + ".")
+
+
+def counted(files: Iterable[Skipped]) -> tuple[Skipped, ...]:
+    """Count files by their reason. Their names, which can be a patient's, are left out."""
+    return tuple(
+        Skipped("1 file", why)
+        if count == 1
+        else Skipped(f"{count:,} files", re.sub(r"^It\b", "Each", why))
+        for why, count in Counter(one.why for one in files).items()
+    )
 
 
 def unrecognised(name: str, head: bytes) -> ReadError:

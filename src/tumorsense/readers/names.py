@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 
-_VOLUME_SUFFIX = re.compile(r"\.(nii(\.gz)?|nrrd|mha)$")
+_VOLUME_SUFFIX = re.compile(r"\.(nii|nrrd|mha)(\.[^/\\]*)?$", re.IGNORECASE)
 _SCAN_SUFFIX = re.compile(
     r"\.(jpe?g|jfif|png|tiff?|bmp|webp|gif|dcm|dicom|ima|nii(\.gz)?|nrrd|mha|zip)$", re.IGNORECASE
 )
@@ -16,6 +16,10 @@ _SEQUENCE = (
 )
 _ENDS_AS_LABEL_MAP = re.compile(rf"(?<![a-z])({_LABEL_MAP})$")
 _ROLE = re.compile(rf"(?<![a-z0-9])({_SEQUENCE}|{_LABEL_MAP})(?![a-z0-9])")
+_SYSTEM = ("__macosx", "thumbs.db", "desktop.ini", ".ds_store")
+_NOTES = (".json", ".txt", ".md5", ".sha256", ".png", ".jpg")
+_TEMPORARY = re.compile(r"tmp|temp|partial|incoming|incomplete", re.IGNORECASE)
+_SLICE = re.compile(r"\.(dcm|dicom|ima)(\.|$)|^[^.]*\d[^.]*$|\.\d+$|^\..*\d", re.IGNORECASE)
 _RESULT = re.compile(r"_ts-[0-9a-f]{8}(-\d+)?_[a-z.]+$|^tumorsense(\.\d+)?\.jsonl$")
 
 
@@ -30,8 +34,25 @@ def is_result(name: str) -> bool:
 
 
 def is_hidden(name: str) -> bool:
-    """Whether a file or folder is an operating system's own, and not worth a mention."""
-    return name.startswith(".") or name.lower() in ("__macosx", "thumbs.db", "desktop.ini")
+    """Whether a file or folder is hidden, or an operating system's own."""
+    return name.startswith(".") or name.lower() in _SYSTEM
+
+
+def may_be_in_transit(name: str, folder: bool) -> bool:
+    """Whether a hidden file or folder may be a copy in progress, as rsync and others leave."""
+    if name.startswith("._") or name.lower() in _SYSTEM:
+        return False
+    return not folder or bool(_TEMPORARY.search(name))
+
+
+def may_be_slice(name: str) -> bool:
+    """Whether a file is named as a DICOM file can be: by its extension, or by a number."""
+    return bool(_SLICE.search(base_name(name)))
+
+
+def claims_to_be_volume(name: str) -> bool:
+    """Whether the extension is a volume's, even if a download has added its own."""
+    return bool(_VOLUME_SUFFIX.search(base_name(name))) and not name.lower().endswith(_NOTES)
 
 
 def claims_to_be_scan(name: str) -> bool:
@@ -41,7 +62,7 @@ def claims_to_be_scan(name: str) -> bool:
 
 def is_label_map(name: str) -> bool:
     """Whether a volume is named as a segmentation is."""
-    return bool(_ENDS_AS_LABEL_MAP.search(_stem(name)))
+    return bool(_ENDS_AS_LABEL_MAP.search(stem(name).lower()))
 
 
 def split_role(name: str) -> tuple[str, str]:
@@ -49,11 +70,11 @@ def split_role(name: str) -> tuple[str, str]:
 
     The volumes of one study have the same case. A name with no role is a case of its own.
     """
-    stem = _stem(name)
-    roles = list(_ROLE.finditer(stem))
+    text = stem(name).lower()
+    roles = list(_ROLE.finditer(text))
     if not roles:
         return name, ""
-    return stem[: roles[-1].start()] + stem[roles[-1].end() :], roles[-1].group()
+    return text[: roles[-1].start()] + text[roles[-1].end() :], roles[-1].group()
 
 
 def base_name(name: str) -> str:
@@ -67,5 +88,6 @@ def unique(name: str, taken: Counter[str]) -> str:
     return name if taken[name] == 1 else unique(f"{name} ({taken[name]})", taken)
 
 
-def _stem(name: str) -> str:
-    return _VOLUME_SUFFIX.sub("", base_name(name).lower())
+def stem(name: str) -> str:
+    """Return a volume's base name without its extension, or the dot that hides a copy of it."""
+    return _VOLUME_SUFFIX.sub("", base_name(name)).removeprefix(".")

@@ -1,90 +1,93 @@
-"""From an Item, or anything else that a user hands over, to a Scan."""
+"""The one way from an Item, or anything else that a user hands over, to an Exam."""
 
-import io
+import hashlib
 import os
 from collections.abc import Iterable
 from dataclasses import replace
+from functools import partial
 from itertools import islice
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
 from tumorsense.core.errors import ReadError
+from tumorsense.core.exam import Exam, Series
+from tumorsense.core.privacy import study_code
 from tumorsense.core.scan import Scan, Skipped
 from tumorsense.readers.arrays import scan_from_array
 from tumorsense.readers.discovery.find import find_items
-from tumorsense.readers.discovery.items import Item
-from tumorsense.readers.discovery.uploads import uploaded_items
-from tumorsense.readers.files import HEAD_BYTES, sniff
+from tumorsense.readers.discovery.items import Item, study_id_of
+from tumorsense.readers.discovery.uploads import group_uploads
+from tumorsense.readers.files import File
+from tumorsense.readers.names import base_name
 from tumorsense.readers.pictures import read_picture, scan_from_image
-from tumorsense.readers.series.select import SequenceHint
+from tumorsense.readers.series.main import read_main
+from tumorsense.readers.series.select import select
 
-__all__ = ["SequenceHint", "Source", "only_item", "read_item", "read_source"]
+__all__ = ["Source", "only_item", "open_exam", "read_main", "read_scan", "study_id_of"]
 
-Source = str | os.PathLike[str] | bytes | Image.Image | NDArray[Any] | Item | Scan
+Source = str | os.PathLike[str] | bytes | Image.Image | NDArray[Any] | Item | Scan | Exam
 
 _MOST_ITEMS = 1000  # Enough to tell one study among stray pictures from a collection.
+_PICTURE = "It is a picture, not part of the study."
 
 
-def read_item(
-    item: Item, series: str | int | None = None, hint: SequenceHint | None = None
-) -> Scan:
-    """Decode a picture, a volume, or the best series of a study.
+def open_exam(source: Source, series: str | int | None = None) -> Exam:
+    """Read the headers of one picture, volume or study.
 
     Args:
-        item: What `find_items` or `uploaded_items` found.
-        series: The number, UID or part of the description of the series to read, in place of the
-            best. Pictures and lone volumes ignore it.
-        hint: Gives a volume's probabilities of SEQUENCES. It is asked only when headers and
-            pixels leave the choice of series open.
+        source: A path, a file's bytes, a Pillow image, an array, an Item, a Scan or an Exam. A
+            folder or zip must hold one study.
+        series: The number, UID, sequence or part of the description of the series to read, in
+            place of all that are structural. Pictures and arrays ignore it.
 
     Raises:
         ReadError: With a one-line cause.
     """
-    if item.kind == "error":
-        raise ReadError(item.error)
-    if item.kind == "picture":
-        with item.files[0].open() as stream:
-            return read_picture(stream, item.name)
-    if item.kind == "volume":
-        from tumorsense.readers.volumes import read_volume_item
-
-        return read_volume_item(item, series, hint)
-    from tumorsense.readers.dicom.study import read_study
-
-    return read_study(item, series, hint)
-
-
-def read_source(
-    source: Source, series: str | int | None = None, hint: SequenceHint | None = None
-) -> Scan:
-    """Read one scan from a path, a file's bytes, a Pillow image, an array, an Item or a Scan.
-
-    A folder or zip must hold one study. The other arguments are those of `read_item`.
-    """
-    if isinstance(source, Scan):
-        return source
+    if isinstance(source, Exam):
+        return source if series is None or not source.series[0].keys else select(source, series)
     if isinstance(source, Item):
-        return read_item(source, series, hint)
+        return _open_item(source, series)
     if isinstance(source, str | os.PathLike):
         if not os.fspath(source):
             raise ReadError("The path is empty.")
-        return read_item(only_item(find_items([Path(source)]), str(source)), series, hint)
+        return _open_item(only_item(find_items([Path(source)]), str(source)), series)
     if isinstance(source, bytes | bytearray | memoryview):
-        if sniff(bytes(source[:HEAD_BYTES])) == "picture":
-            return read_picture(bytes(source), "bytes")
-        with uploaded_items([("bytes", io.BytesIO(source))]) as items:
-            return read_item(only_item(items, "bytes"), series, hint)
+        file = File(Path(), "bytes", content=bytes(source))
+        return _open_item(only_item(group_uploads([file]), file.name), series)
+    if isinstance(source, Scan):
+        return _decoded(source)
     if isinstance(source, Image.Image):
-        return scan_from_image(source, "image")
+        return _decoded(scan_from_image(source, "image"))
     if hasattr(source, "__array__"):
-        return scan_from_array(source, "array")
+        return _decoded(scan_from_array(source, "array"))
     raise ReadError(
         f"Cannot read a scan from {type(source).__name__}. "
         "Give a path, the bytes of a file, a Pillow image or an array."
     )
+
+
+def read_scan(source: Source, series: str | int | None = None) -> Scan:
+    """Decode the best series of a source. One that its headers refuse is a ReadError here."""
+    return read_main(open_exam(source, series))[1]
+
+
+def read_source(source: Source, series: str | int | None = None, hint: object = None) -> Scan:
+    """Going: use `open_exam` or `read_scan`."""
+    if isinstance(source, Scan):
+        return source
+    exam = open_exam(source, series)
+    if exam.refusal:
+        dicom = (exam.source,) if exam.source else ()
+        blank = np.zeros((1, 1), np.uint8)
+        return Scan(blank, exam.path, refusal=exam.refusal, skipped=exam.skipped, dicom=dicom)
+    return replace(read_main(exam)[1], name=exam.path)
+
+
+read_item = read_source
 
 
 def only_item(found: Iterable[Item], name: str) -> Item:
@@ -101,8 +104,44 @@ def only_item(found: Iterable[Item], name: str) -> Item:
         )
     (study,) = studies
     others = [
-        Skipped(item.name, item.error or "It is a picture, not part of the study.")
+        Skipped(item.name, "It cannot be read." if item.error else _PICTURE)
         for item in items
-        if item is not study
+        if item is not study and not any(one.what.startswith(item.name) for one in study.unread)
     ]
     return replace(study, skipped=(*study.skipped, *others))
+
+
+def _open_item(item: Item, series: str | int | None) -> Exam:
+    if item.kind == "error":
+        raise ReadError(item.error)
+    if item.kind == "picture":
+        only = Series(base_name(item.name), partial(_read_picture, item.files[0]))
+        study_id = study_id_of(item)
+        return select(Exam(name=item.name, path=item.name, study_id=study_id, series=(only,)))
+    if item.kind == "volume":
+        from tumorsense.readers.volumes.study import volume_exam
+
+        return select(volume_exam(item, study_id_of(item)), series)
+    from tumorsense.readers.dicom.study import dicom_exam
+
+    return select(dicom_exam(item), series)
+
+
+def _read_picture(file: File) -> Scan:
+    with file.open() as stream:
+        return read_picture(stream, file.name)
+
+
+def _decoded(scan: Scan) -> Exam:
+    """Make an exam of one from pixels that are already in memory."""
+    digest = hashlib.sha256(np.ascontiguousarray(scan.pixels).data).hexdigest()
+    source = next(filter(None, scan.dicom), None)
+    exam = Exam(
+        name=scan.name,
+        path=scan.name,
+        study_id=study_code(digest),
+        is_dicom=source is not None,
+        source=source,
+        series=(Series(base_name(scan.name), partial(replace, scan)),),
+    )
+    return select(exam)

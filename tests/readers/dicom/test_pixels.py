@@ -27,7 +27,7 @@ def decode(path):
     """Decode a file even if its series would be skipped."""
     file = File(path, path.name)
     (stack,) = stacks_of(frames_of(file, read_header(file).dataset))
-    return assemble(stack, read_header, path.name)
+    return assemble(stack, read_header, path.name, "Series 1")
 
 
 def encoded(dataset):

@@ -8,36 +8,39 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tumorsense.core.errors import ReadError
+from tumorsense.core.evidence import Concern
 from tumorsense.core.scan import DicomSlice, Scan, Skipped
 from tumorsense.readers.dicom.frames import attributes
 from tumorsense.readers.dicom.headers import HeaderOf, number, text
 from tumorsense.readers.dicom.pixels import Pixels
 from tumorsense.readers.dicom.stacks import Stack
-from tumorsense.readers.files import skipped_for
+from tumorsense.readers.files import counted, skipped_for
 from tumorsense.readers.limits import check_size
+from tumorsense.readers.quiet import quiet
 
 
-def assemble(stack: Stack, header_of: HeaderOf, name: str) -> Scan:
+@quiet()
+def assemble(stack: Stack, header_of: HeaderOf, name: str, label: str) -> Scan:
     """Decode a stack. A damaged slice gives way to a copy of it, or else counts as missing."""
     shape = (len(stack.places), *stack.first.shape)
-    check_size(shape, name)
+    check_size(shape, label)
     pixels_of = lru_cache(1)(lambda file: Pixels(file, header_of(file)))
     volume = np.empty(shape, np.uint8)
     sources: dict[int, DicomSlice] = {}
     colours: list[float] = []
-    notes: list[Skipped] = []
+    files: list[Skipped] = []
     error = None
     for index, place in enumerate(stack.places):
         for frame in place:
             if index in sources:
-                notes.append(Skipped(frame.name, "It repeats a slice that was read already."))
+                files.append(Skipped(frame.file.name, "It repeats a slice that was read already."))
                 continue
             try:
                 data = pixels_of(frame.file)
                 plane, colour = data.frame(frame.number)
             except ReadError as cause:
                 error = cause
-                notes.append(skipped_for(frame.file.name, cause)._replace(what=frame.name))
+                files.append(skipped_for(frame.file.name, cause))
                 continue
             if not np.can_cast(plane.dtype, volume.dtype):
                 wider = plane.dtype if np.can_cast(volume.dtype, plane.dtype) else np.float32
@@ -45,10 +48,12 @@ def assemble(stack: Stack, header_of: HeaderOf, name: str) -> Scan:
             volume[index] = plane
             sources[index] = DicomSlice(data.header, frame.number)
             colours.append(colour)
-    if error and 2 * len(sources) < sum(map(bool, stack.places)):
-        raise error
+    lost = sum(map(bool, stack.places)) - len(sources)
+    if error and lost > len(sources):
+        raise ReadError(f"{label} cannot be read. {error}")
+    damage = Concern("unread_series", f"{lost:,} of the slices of {label} could not be read.")
     first, last = min(sources), max(sources)
-    notes += _fill_gaps(volume, list(sources))
+    notes = [*counted(dict.fromkeys(files)), *_fill_gaps(volume, list(sources))]
     volume = volume[first : last + 1]
     header, frame_number = sources[first]
     if text(header, "PhotometricInterpretation") == "MONOCHROME1":
@@ -71,6 +76,7 @@ def assemble(stack: Stack, header_of: HeaderOf, name: str) -> Scan:
         spacing=(spacing[0], spacing[1]) if spacing else None,
         skipped=tuple(notes),
         dicom=tuple(sources.get(index) for index in range(first, last + 1)),
+        concerns=(damage,) if lost else (),
     )
 
 

@@ -1,7 +1,8 @@
 """What a stack's header says of whether, and how well, it suits analysis."""
 
 import re
-from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
 from typing import NoReturn
 
 import numpy as np
@@ -9,94 +10,60 @@ from pydicom import Dataset
 from pydicom.uid import UID
 
 from tumorsense.core.errors import ReadError
-from tumorsense.core.scan import DicomSlice, Scan
+from tumorsense.core.exam import Series
+from tumorsense.core.scan import DicomSlice
+from tumorsense.readers.dicom.assemble import assemble
 from tumorsense.readers.dicom.frames import attributes
-from tumorsense.readers.dicom.headers import is_own_output, number, text, values
+from tumorsense.readers.dicom.headers import HeaderOf, is_own_output, number, text, values
 from tumorsense.readers.dicom.stacks import Stack
 from tumorsense.readers.series import sequences
-from tumorsense.readers.series.candidates import Candidate
-from tumorsense.readers.series.sequences import Weighting
+from tumorsense.readers.series.acquisition import FEW_SLICES, Acquisition, other_modality
+from tumorsense.readers.series.select import KINDS
 
 _OWN = "It is an earlier result."
-_MODALITIES = {
-    "CT": "CT",
-    "PT": "PET",
-    "NM": "nuclear medicine",
-    "US": "ultrasound",
-    "CR": "an X-ray",
-    "DX": "an X-ray",
-    "MG": "a mammogram",
-    "XA": "X-ray angiography",
-    "SEG": "a segmentation",
-    "SR": "a report",
-}
-_IMAGE_TYPES = {
-    sequences.LOCALIZER: {"LOCALIZER"},
-    sequences.DIFFUSION: {"DIFFUSION", "ADC", "EADC", "TRACEW", "FA", "DIFFUSION_ISO"},
-    sequences.PERFUSION: {"PERFUSION", "ASL", "RCBF", "RCBV", "MTT", "TTP"},
-    sequences.FUNCTIONAL: {"FMRI", "BOLD"},
-    "It is a mosaic, as fMRI, diffusion and perfusion series are stored.": {"MOSAIC"},
-    "It is a phase image.": {"P", "PHASE", "IMAGINARY"},
-}
-_PROJECTIONS = {"MIP", "MIN_IP", "MAX_IP", "MNIP", "MIP_SAG", "MIP_COR", "MIP_TRA"}
-_ACQUISITION_CONTRASTS: dict[str, Weighting] = {
-    "T1": "t1",
-    "T2": "t2",
-    "FLUID_ATTENUATED": "flair",
-}
-_NO_AGENT = re.compile(r"no|none|n/?a|without|native?|-*|0*", re.IGNORECASE)
+_SCOUT = "It is a localizer: a few slices in a series of several planes."
 _SECONDARY_CAPTURE = "1.2.840.10008.5.1.4.1.1.7"
-_FEW_SLICES = 8
+_THREE_PLANE_SCOUT = 16  # It has fewer slices than this in each plane.
 _WHOLE_BRAIN_MM = 110
 
 
-def describe(
-    stack: Stack, header: Dataset, part: int | None, load: Callable[[], Scan]
-) -> Candidate:
-    """Describe a stack from its first file. `part` numbers it in a series that has several."""
-    own = attributes(header, stack.first.number)
-    name = description(header)
-    words = {*stack.first.image_type.split(), text(header, "AcquisitionContrast")}
-    weighting = (
-        sequences.weighting(name)
-        or _weighting_by_timing(own)
-        or _ACQUISITION_CONTRASTS.get(text(header, "AcquisitionContrast"))
-    )
-    contrast = sequences.contrast(name)
-    unusable = _unusable(stack, own, words)
-    doubt = sequences.unsuited(name) or _doubt(header, words, name)
-    return Candidate(
-        label=_label(header, None if unusable or doubt else part),
-        description=name,
-        load=load,
-        keys=_keys(header, part),
-        weighting=weighting,
-        contrast=(_has_agent(header) or None) if contrast is None else contrast,
-        unusable=unusable,
-        doubt=doubt,
-        minor=len(stack.places) < _FEW_SLICES
-        or text(header, "SOPClassUID").startswith(_SECONDARY_CAPTURE)
-        or sequences.is_elsewhere(name)
-        or sequences.is_elsewhere(f"{name} {text(header, 'BodyPartExamined')}"),
-        aside=text(header, "Modality").upper() != "MR",
-        source=DicomSlice(header, stack.first.number),
-        protocol=(stack.first.shape, len(stack.places), *_timing(own), text(header, "ScanOptions")),
-        merit=(*_coverage(stack, words), _time(header), number(header, "SeriesNumber"), part or 0),
-    )
+def describe(stacks: list[Stack], header_of: HeaderOf, name: str) -> list[Series]:
+    """Describe the stacks of one DICOM series, each from its first file."""
+    series = [
+        _describe(stack, header_of, name, part if stacks[1:] else None)
+        for part, stack in enumerate(stacks, 1)
+    ]
+    if any(one.unusable == sequences.DIFFUSION for one in series):  # Its b=0 images belong to it.
+        return [replace(one, unusable=sequences.DIFFUSION) for one in series]
+    planes = len({one.plane for one in series} - {None})
+    few = {2: FEW_SLICES, 3: _THREE_PLANE_SCOUT}.get(planes, 0)
+    return [
+        replace(one, on_request=one.on_request or _SCOUT) if len(stack.places) < few else one
+        for one, stack in zip(series, stacks, strict=True)
+    ]
 
 
-def describe_other(header: Dataset) -> Candidate:
+def describe_other(header: Dataset) -> Series:
     """Describe an object that holds no MR image."""
     why = not_mri(header) or "It holds data other than images."
-    return Candidate(
-        _label(header, None),
-        description(header),
+    drawn = why == _OWN or text(header, "Modality") in ("SEG", "RTDOSE", "DOC")
+    return Series(
+        _label(header),
         _no_image,
-        _keys(header, None),
+        description(header),
+        keys=_keys(header, None),
+        number=_number(header),
         unusable=why,
-        aside="Rows" not in header or why == _OWN or text(header, "Modality") in ("SEG", "RTDOSE"),
+        companion="Rows" not in header or drawn,
         source=DicomSlice(header, None),
     )
+
+
+def is_screenshot(series: Series) -> bool:
+    """Whether it is a few captured pictures that have no place in the patient."""
+    if series.source is None or series.plane or (series.slices or 0) >= FEW_SLICES:
+        return False
+    return _is_capture(series.source.header)
 
 
 def description(header: Dataset) -> str:
@@ -104,89 +71,111 @@ def description(header: Dataset) -> str:
     return text(header, "SeriesDescription") or text(header, "ProtocolName")
 
 
-def _label(header: Dataset, part: int | None) -> str:
-    """Return what messages call a series: `Series 5 (T1 post)`."""
-    series = text(header, "SeriesNumber") + (f".{part}" if part else "")
-    name = description(header)
-    return f"Series {series or 'with no number'}" + (f" ({name})" if name else "")
-
-
-def _keys(header: Dataset, part: int | None) -> tuple[str, ...]:
-    series, uid = text(header, "SeriesNumber"), text(header, "SeriesInstanceUID")
-    return series, f"{series}.{part or 1}", uid, f"{uid}:{part or 1}"
-
-
 def not_mri(header: Dataset) -> str | None:
     """Return a reason if the header names a modality other than MR, or our own results."""
     if is_own_output(header):
         return _OWN
     modality = text(header, "Modality").upper()
-    if modality == "MR":
-        return None
-    if modality in ("", "OT", "SC"):  # As a converted picture of an MRI has.
-        kind, named, _ = UID(text(header, "SOPClassUID")).name.partition(" Image Storage")
-        foreign = named and not re.search("MR|Secondary Capture", kind)
-        return f"It is {kind}, not MRI." if foreign else None
-    return f"It is {_MODALITIES.get(modality, f'of modality {modality[:16]}')}, not MRI."
+    if (why := other_modality(modality)) or modality == "MR":
+        return why
+    stored_as = UID(text(header, "SOPClassUID"))
+    kind, named, _ = stored_as.name.partition(" Image Storage")
+    foreign = named and stored_as.keyword and not re.search("MR|Secondary Capture", kind)
+    return f"It is {kind}, not MRI." if foreign else None
+
+
+def _describe(stack: Stack, header_of: HeaderOf, name: str, part: int | None) -> Series:
+    header = header_of(stack.first.file).dataset
+    taken = _acquisition(stack, header)
+    few = len(stack.places) < FEW_SLICES
+    repeated = stack.time_points > 1 and f"It is {sequences.time_series(stack.time_points)}"
+    # Philips calls reformatted slices projections too, so the word alone proves little.
+    projected = few and "PROJECTION" in taken.image_type and sequences.PROJECTION
+    series = Series(
+        "",
+        _no_image,
+        taken.description,
+        keys=_keys(header, part),
+        number=_number(header),
+        weighting=taken.weighting,
+        contrast=taken.contrast,
+        plane=stack.plane,
+        slices=len(stack.places),
+        unusable=taken.unusable or repeated or None,
+        on_request=taken.on_request or projected or None,
+        named_as=sequences.unsuited(taken.description),
+        minor=few or _is_capture(header) or taken.elsewhere,
+        source=DicomSlice(header, stack.first.number),
+        protocol=(stack.first.shape, len(stack.places), *taken.timing, text(header, "ScanOptions")),
+        merit=(*_coverage(stack, taken), _time(header), number(header, "SeriesNumber"), part or 0),
+    )
+    known = series.sequence not in (None, "other") and not series.unusable
+    label = _label(header, part, KINDS[series.sequence] if known else None, series.plane)
+    return replace(series, label=label, read=partial(assemble, stack, header_of, name, label))
+
+
+def _acquisition(stack: Stack, header: Dataset) -> Acquisition:
+    own = attributes(header, stack.first.number)
+
+    def words(keyword: str) -> str:
+        return text(own, keyword) or text(header, keyword)
+
+    def amount(*keywords: str) -> float:
+        return next(filter(None, (number(at, key) for at in (own, header) for key in keywords)), 0)
+
+    techniques = set(words("ScanningSequence").upper().split())
+    if words("EchoPulseSequence") == "GRADIENT":
+        techniques.add("GR")
+    if words("EchoPlanarPulseSequence") == "YES":
+        techniques.add("EP")
+    agents = values(header, "ContrastBolusAgentSequence")
+    return Acquisition(
+        description(header),
+        frozenset(stack.first.image_type.split()),
+        words("AcquisitionContrast"),
+        frozenset(techniques),
+        (
+            round(amount("RepetitionTime")),
+            round(amount("EchoTime", "EffectiveEchoTime")),
+            round(amount("InversionTime", "InversionTimes")),
+        ),
+        amount("DiffusionBValue"),
+        agent=words("ContrastBolusAgent") or (text(agents[0], "CodeMeaning") if agents else ""),
+        dosed=bool(agents) or amount("ContrastBolusVolume", "ContrastBolusTotalDose") > 0,
+        administered={"YES": True, "NO": False}.get(words("ContrastBolusAgentAdministered")),
+        body_part=text(header, "BodyPartExamined"),
+    )
+
+
+def _label(header: Dataset, part: int | None = None, *details: str | None) -> str:
+    """Return `Series 5 (FLAIR, axial)`. Nothing in it is free text."""
+    series = "with no number" if (counted := _number(header)) is None else counted
+    known = ", ".join(filter(None, details))
+    return f"Series {series}" + (f".{part}" if part else "") + (f" ({known})" if known else "")
+
+
+def _number(header: Dataset) -> int | None:
+    return int(number(header, "SeriesNumber")) if text(header, "SeriesNumber") else None
+
+
+def _keys(header: Dataset, part: int | None) -> tuple[str, ...]:
+    uid = text(header, "SeriesInstanceUID")
+    series = "" if (counted := _number(header)) is None else str(counted)
+    return series, f"{series}.{part or 1}", uid, f"{uid}:{part or 1}"
+
+
+def _is_capture(header: Dataset) -> bool:
+    saved = "SCREEN SAVE" in text(header, "ImageType")
+    return saved or text(header, "SOPClassUID").startswith(_SECONDARY_CAPTURE)
 
 
 def _no_image() -> NoReturn:
     raise ReadError("It holds no MR image.")
 
 
-def _unusable(stack: Stack, own: Dataset, words: set[str]) -> str | None:
-    for why, types in _IMAGE_TYPES.items():
-        if words & types:
-            return why
-    if number(own, "DiffusionBValue") > 0:
-        return sequences.DIFFUSION
-    if stack.time_points > 1:
-        return (
-            f"It is a 4D series of {stack.time_points:,} volumes, "
-            "such as diffusion, perfusion or fMRI."
-        )
-    return None
-
-
-def _doubt(header: Dataset, words: set[str], name: str) -> str | None:
-    # Philips calls reformatted slices projections too, so the word alone proves little.
-    named = sequences.weighting(name)
-    if words & _PROJECTIONS or ("PROJECTION" in words and named != "t1"):
-        return sequences.PROJECTION
-    if words & {"SUB", "SUBTRACTION"}:
-        return sequences.SUBTRACTION
-    echo_planar = text(header, "EchoPlanarPulseSequence") == "YES"
-    if named not in ("t1", "flair") and (echo_planar or "EP" in values(header, "ScanningSequence")):
-        return "It is echo-planar, as diffusion, perfusion and fMRI series are."
-    return None
-
-
-def _timing(own: Dataset) -> tuple[float, float, float]:
-    """Return the repetition, echo and inversion times in whole milliseconds; 0 if not given."""
-    echo = number(own, "EchoTime") or number(own, "EffectiveEchoTime")
-    inversion = number(own, "InversionTime") or number(own, "InversionTimes")
-    return round(number(own, "RepetitionTime")), round(echo), round(inversion)
-
-
-def _weighting_by_timing(own: Dataset) -> Weighting | None:
-    repetition, echo, inversion = _timing(own)
-    if not repetition or not echo:
-        return None
-    if echo >= 60:
-        return "flair" if inversion >= 1500 else "t2"
-    if "GR" in values(own, "ScanningSequence"):
-        return "t1" if echo < 12 else "other"
-    return "t1" if echo < 35 and (repetition < 1000 or 400 <= inversion < 1500) else "other"
-
-
-def _has_agent(header: Dataset) -> bool:
-    named = not _NO_AGENT.fullmatch(text(header, "ContrastBolusAgent"))
-    return named or bool(values(header, "ContrastBolusAgentSequence"))
-
-
-def _coverage(stack: Stack, words: set[str]) -> tuple[float, ...]:
+def _coverage(stack: Stack, taken: Acquisition) -> tuple[float, ...]:
     """Rank by the reach of the stack, by being as acquired, and by closeness of the slices."""
-    original = not words & {"DERIVED", "MPR", "REFORMATTED"}
+    original = not taken.image_type & {"DERIVED", "MPR", "REFORMATTED"}
     if stack.affine is None:
         return 0, original, len(stack.places)
     step = float(np.linalg.norm(stack.affine[:3, 0]))

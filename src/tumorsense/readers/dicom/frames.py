@@ -11,6 +11,10 @@ from tumorsense.readers.files import File
 from tumorsense.readers.limits import check_size
 
 _MACROS = (
+    # A legacy converted object keeps here what the classic files had and no macro holds.
+    "UnassignedSharedConvertedAttributesSequence",
+    "UnassignedPerFrameConvertedAttributesSequence",
+    "ContrastBolusUsageSequence",
     "PlanePositionSequence",
     "PlaneOrientationSequence",
     "PixelMeasuresSequence",
@@ -53,11 +57,6 @@ class Frame:
     echo: float
     moment: tuple[float, float, float, str]
     instance: float
-
-    @property
-    def name(self) -> str:
-        """What messages call it."""
-        return self.file.name if self.number is None else f"{self.file.name}, frame {self.number}"
 
 
 def frames_of(file: File, header: Dataset) -> Iterator[Frame]:

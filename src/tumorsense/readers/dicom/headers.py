@@ -1,11 +1,12 @@
 """Reading a DICOM file's header, however it is stored, and its values, however malformed."""
 
 import os
+import re
 import struct
 import zlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from functools import cache
+from functools import cache, lru_cache
 from math import isfinite, prod
 from typing import Any, BinaryIO, NamedTuple
 
@@ -24,6 +25,7 @@ from pydicom.uid import (
 )
 
 from tumorsense.core.errors import ReadError
+from tumorsense.readers.discovery.items import StudyKey
 from tumorsense.readers.files import File, damaged
 from tumorsense.readers.inflate import Inflater
 from tumorsense.readers.limits import MAX_DICOM_BYTES
@@ -32,6 +34,7 @@ from tumorsense.readers.quiet import quiet
 PRODUCT = "TumorSense"
 """The manufacturer that our own objects state."""
 
+_HEADERS_KEPT = 600
 _STUDY_UID = int(Tag("StudyInstanceUID"))
 _FRAME_COUNT = int(Tag("NumberOfFrames"))
 _PAST_CLASSIC, _PIXEL_GROUP = 0x0029_0000, 0x7FE0_0000
@@ -55,8 +58,21 @@ class Header(NamedTuple):
 HeaderOf = Callable[[File], Header]
 
 
-def study_key(file: File) -> str | None:
-    """Return what the files of one study share, or None for a DICOMDIR index."""
+class Headers:
+    """A `HeaderOf` that parses a usual study once, and keeps a huge one within memory."""
+
+    def __init__(self) -> None:
+        self._read = lru_cache(_HEADERS_KEPT)(read_header)
+
+    def __call__(self, file: File) -> Header:
+        return self._read(file)
+
+    def __reduce__(self) -> tuple[type[Headers], tuple[()]]:
+        return Headers, ()
+
+
+def study_key(file: File) -> StudyKey | None:
+    """Return whose study a file belongs to, or None for a DICOMDIR index."""
     complete = False
 
     def past_study(tag: BaseTag, vr: str | None, length: int) -> bool:
@@ -71,9 +87,13 @@ def study_key(file: File) -> str | None:
             return None
         if not complete:
             raise damaged(file.name)
-        # Careless anonymisers give several patients one study UID, or none.
-        study = text(dataset, "StudyInstanceUID") or os.path.split(file.name)[0]
-        return f"{text(dataset, 'PatientID')}\\{study}"
+        return StudyKey(
+            text(dataset, "StudyInstanceUID"),
+            text(dataset, "PatientID"),
+            # Programs differ in case, in empty components and in the scripts that they keep.
+            " ".join(re.findall(r"\w+", text(dataset, "PatientName").split("=")[0].casefold())),
+            *(re.sub(r"\D", "", text(dataset, tag)) for tag in ("PatientBirthDate", "StudyDate")),
+        )
 
 
 def read_header(file: File) -> Header:
@@ -181,7 +201,9 @@ def _parsing(file: File) -> Iterator[BinaryIO]:
 
 
 def _size(stream: BinaryIO, file: File) -> int:
-    return file.member.file_size if file.member else os.fstat(stream.fileno()).st_size
+    if file.member:
+        return file.member.file_size
+    return os.fstat(stream.fileno()).st_size if file.content is None else len(file.content)
 
 
 def _pixels_at_end(stream: BinaryIO, file: File, header: Header) -> bytes | None:

@@ -33,9 +33,9 @@ class Pixels:
         self._name, self.header = file.name, header.dataset
         self._syntax = self.header.file_meta.TransferSyntaxUID
         if self._syntax not in (*SYNTAXES, *UncompressedTransferSyntaxes):
+            kind = self._syntax.name if self._syntax.keyword else "a private one"
             raise ReadError(
-                f"{file.name} uses an unsupported compression ({self._syntax.name}). "
-                "Export it uncompressed."
+                f"{file.name} uses an unsupported compression ({kind}). Export it uncompressed."
             )
         self._keyword, self._data = read_pixel_data(file, header)
 

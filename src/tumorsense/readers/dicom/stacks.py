@@ -8,6 +8,7 @@ from statistics import median_low
 import numpy as np
 from numpy.typing import NDArray
 
+from tumorsense.core.upright import PLANES
 from tumorsense.readers.dicom.frames import Frame
 
 _PARALLEL = 0.01  # The most that direction cosines, and pixel sizes in mm, differ in a stack.
@@ -39,6 +40,13 @@ class Stack:
     def first(self) -> Frame:
         """An image that stands for them all."""
         return self.places[0][0]
+
+    @property
+    def plane(self) -> str | None:
+        """The nearest of PLANES, if the slices state their direction."""
+        if self.first.orientation is None:
+            return None
+        return PLANES[2 - int(np.argmax(np.abs(_axes(self.first.orientation)[0])))]
 
 
 def stacks_of(frames: Iterable[Frame]) -> Iterator[Stack]:

@@ -1,84 +1,97 @@
-"""From the files of a study to the Scan of its best series."""
+"""From the files of a study to its Exam. Every header is read, and no pixel."""
 
-import os
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable
 from dataclasses import replace
-from functools import lru_cache, partial
 
 from pydicom import Dataset
 from pydicom.uid import UID
 
 from tumorsense.core.errors import ReadError
-from tumorsense.core.privacy import redactor
-from tumorsense.core.scan import Scan, Skipped
-from tumorsense.readers.dicom.assemble import assemble
-from tumorsense.readers.dicom.describe import describe, describe_other, description, not_mri
+from tumorsense.core.exam import Exam, Identifiers, Series
+from tumorsense.readers.dicom.describe import (
+    describe,
+    describe_other,
+    description,
+    is_screenshot,
+    not_mri,
+)
 from tumorsense.readers.dicom.frames import Frame, frames_of
-from tumorsense.readers.dicom.headers import HeaderOf, malformed_as_damaged, read_header, text
+from tumorsense.readers.dicom.headers import HeaderOf, Headers, malformed_as_damaged, text
 from tumorsense.readers.dicom.stacks import stacks_of
 from tumorsense.readers.discovery.items import Item
-from tumorsense.readers.files import File, damaged, skipped_for
+from tumorsense.readers.files import File, counted, damaged, skipped_for
 from tumorsense.readers.limits import MAX_STUDY_IMAGES
-from tumorsense.readers.names import base_name
 from tumorsense.readers.quiet import quiet
-from tumorsense.readers.series.candidates import Candidate
-from tumorsense.readers.series.select import SequenceHint, read_best
+from tumorsense.readers.series.select import ranked
 
-_HEADERS_KEPT = 600  # Enough that a usual study is parsed once, and a huge one fits in memory.
-
-
-def read_study(item: Item, series: str | int | None, hint: SequenceHint | None) -> Scan:
-    """Read every header, choose a series, and decode that. The arguments are `read_item`'s."""
-    header_of = lru_cache(_HEADERS_KEPT)(read_header)
-    with quiet():
-        found, others, errors = _survey(item, header_of)
-        if errors and not found and all(one.aside for one in others):
-            raise next(iter(errors.values()))
-        candidates = [*_candidates(found, header_of, item.name), *others]
-        if not all(one.aside for one in others):  # Such as the dose screen of a CT study.
-            why = "It is a capture in a study of another modality."
-            candidates = [
-                replace(one, unusable=one.unusable or why) if one.aside else one
-                for one in candidates
-            ]
-        skipped = [*(skipped_for(name, error) for name, error in errors.items()), *item.skipped]
-        return _without_names(read_best(item.name, candidates, skipped, series, hint))
+_MOST_PATHS = 200
 
 
-def _without_names(scan: Scan) -> Scan:
-    """Hide the patient in the paths of skipped files, past the study's own path."""
-    if not scan.skipped:
-        return scan
-    private = redactor(scan)
+@quiet()
+def dicom_exam(item: Item) -> Exam:
+    """Describe each series of a study. ReadError if it has none that is readable."""
+    # Under these names, no note or error from here on can hold a path.
+    paths = {replace(one, name=f"DICOM file {n}"): one.name for n, one in enumerate(item.files, 1)}
+    header_of = Headers()
+    found, others, errors = _survey(paths, header_of)
+    if errors and not found and all(one.companion for one in others):
+        raise next(iter(errors.values()))
+    images = [
+        one for frames in found for one in describe([*stacks_of(frames)], header_of, item.study_id)
+    ]
+    series = ranked([*_without_captures(images, others), *others])
+    broken = [skipped_for(f.name, error)._replace(what=paths[f]) for f, error in errors.items()]
+    unread = [*broken, *item.unread]
+    source = series[0].source
+    return Exam(
+        name=item.study_id,
+        path=item.name,
+        study_id=item.study_id,
+        is_dicom=True,
+        subject=item.subject,
+        study_date=item.study_date,
+        skipped=counted([*unread, *item.skipped]),
+        unread=counted(unread),
+        source=source,
+        identifiers=Identifiers(
+            text(source.header, "PatientID") if source else "",
+            {one.label: one.description for one in series},
+            (*unread, *item.skipped)[:_MOST_PATHS],
+        ),
+        series=series,
+    )
 
-    def hidden(note: str) -> str:
-        shared = os.path.commonprefix([note, scan.name])  # noqa: RUF071 (text, not a path)
-        is_path = note != base_name(note)
-        return shared + private(note[len(shared) :]) if is_path else note
 
-    return replace(scan, skipped=tuple(Skipped(*map(hidden, one)) for one in scan.skipped))
+def _without_captures(images: list[Series], others: list[Series]) -> list[Series]:
+    """Rule out pictures of a screen, unless they are all that there is to analyse."""
+    is_mr = any(one.source and text(one.source.header, "Modality") == "MR" for one in images)
+    if not is_mr and not all(one.companion for one in others):  # Such as a CT's dose screen.
+        why = "It is a capture in a study of another modality."
+        return [replace(one, unusable=one.unusable or why, companion=True) for one in images]
+    if all(one.unusable or one.on_request or is_screenshot(one) for one in images):
+        return images
+    why = "It is a screenshot or a document."
+    return [replace(one, on_request=why) if is_screenshot(one) else one for one in images]
 
 
 def _survey(
-    item: Item, header_of: HeaderOf
-) -> tuple[list[list[Frame]], list[Candidate], dict[str, ReadError]]:
+    files: Iterable[File], header_of: HeaderOf
+) -> tuple[list[list[Frame]], list[Series], dict[File, ReadError]]:
     """Return each series' MR images, the series that have none, and the unreadable files."""
     found: dict[tuple[str, str, str], list[Frame]] = defaultdict(list)
-    others: dict[tuple[str, str | None], Candidate] = {}
-    errors: dict[str, ReadError] = {}
+    others: dict[tuple[str, str | None], Series] = {}
+    errors: dict[File, ReadError] = {}
     images = 0
-    for file in item.files:
+    for file in files:
         try:
             header = header_of(file).dataset
             frames = [] if not_mri(header) else _frames(file, header)
         except ReadError as error:
-            errors[file.name] = error
+            errors[file] = error
             continue
         if (images := images + len(frames)) > MAX_STUDY_IMAGES:
-            raise ReadError(
-                f"{item.name} holds more than {MAX_STUDY_IMAGES:,} images. Give one series."
-            )
+            raise ReadError(f"The study has over {MAX_STUDY_IMAGES:,} images. Give one series.")
         if frames:
             uid = text(header, "SeriesInstanceUID")
             found[uid, text(header, "SeriesNumber"), description(header)] += frames
@@ -101,12 +114,3 @@ def _frames(file: File, header: Dataset) -> list[Frame]:
     if not frames and "Image Storage" in kind:
         raise damaged(file.name)
     return frames
-
-
-def _candidates(found: list[list[Frame]], header_of: HeaderOf, name: str) -> Iterator[Candidate]:
-    for frames in found:
-        stacks = list(stacks_of(frames))
-        for part, stack in enumerate(stacks, 1):
-            header = header_of(stack.first.file).dataset
-            load = partial(assemble, stack, header_of, name)
-            yield describe(stack, header, part if stacks[1:] else None, load)

@@ -1,16 +1,17 @@
 """Files that arrive as named byte streams, from the app or over HTTP."""
 
 import shutil
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import IO
 
 from tumorsense.readers.discovery.group import Grouper, OnSkip
 from tumorsense.readers.discovery.items import Item
-from tumorsense.readers.discovery.walk import by_folder, visible_name
+from tumorsense.readers.discovery.walk import by_folder, tidy_name
 from tumorsense.readers.files import File
 from tumorsense.readers.names import unique
 
@@ -27,24 +28,30 @@ def uploaded_items(
     Args:
         uploads: Names and streams. Names with a folder part are treated as that folder's files.
         on_skip: Told of each file in a folder or zip that is not a scan, unless a DICOM study
-            lists it.
+            counts it.
     """
     with TemporaryDirectory(prefix="tumorsense-") as private:
-        taken: Counter[str] = Counter()
-        grouper = Grouper(on_skip)
-        items: list[Item] = []
-        folders: dict[str, list[File]] = {}
-        for number, (given, stream) in enumerate(uploads):
-            if (name := visible_name(given)) is None and "/" in given:
-                continue
-            file = File(Path(private, str(number)), unique(name or given or "upload", taken))
-            with file.path.open("wb") as copy:
+        files = []
+        for number, (name, stream) in enumerate(uploads):
+            files.append(File(Path(private, str(number)), name))
+            with files[-1].path.open("wb") as copy:
                 shutil.copyfileobj(stream, copy)
-            top, slash, _ = file.name.partition("/")
-            if slash:
-                folders.setdefault(top, []).append(file)
-            else:
-                items.extend(grouper.named(file))
-        for top, files in folders.items():
-            items.extend(grouper.within(top, by_folder(files)))
-        yield [*items, *grouper.loose_studies()]
+        yield group_uploads(files, on_skip)
+
+
+def group_uploads(files: Iterable[File], on_skip: OnSkip | None = None) -> list[Item]:
+    """Return the Items in uploads that are already on a disk, each File under its given name.
+
+    Loose files are grouped as a folder's are. One that is not a scan is an error only by itself.
+    """
+    taken: Counter[str] = Counter()
+    folders: dict[str, list[File]] = defaultdict(list)
+    for file in files:
+        if (name := tidy_name(file.name)) is not None or "/" not in file.name:
+            name = unique(name or file.name or "upload", taken)
+            folders[name.partition("/")[0] if "/" in name else ""].append(replace(file, name=name))
+    grouper = Grouper(on_skip, strict=taken.total() == 1)
+    items = [item for file in folders.pop("", []) for item in grouper.named(file)]
+    for top, inside in folders.items():
+        items += grouper.within(top, by_folder(inside))
+    return [*items, *grouper.finish()]

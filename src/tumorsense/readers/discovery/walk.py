@@ -4,6 +4,7 @@ import os
 import zipfile
 from collections import Counter
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from pathlib import Path
 from typing import BinaryIO
 
@@ -11,7 +12,7 @@ from tumorsense.core.errors import ReadError
 from tumorsense.readers.discovery.items import Item, failed
 from tumorsense.readers.files import File
 from tumorsense.readers.limits import MAX_ZIP_BYTES, MAX_ZIP_FILES
-from tumorsense.readers.names import is_hidden, is_result, unique
+from tumorsense.readers.names import is_hidden, is_result, may_be_in_transit, unique
 
 # zipfile puts no bound on what one read of a bzip2 or LZMA member unpacks.
 _METHODS = (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED)
@@ -20,12 +21,13 @@ _ENTRY_SIGNATURE = b"PK\x01\x02"
 _MOST_ENTRY_BYTES = 1024  # On average: an entry is 46 bytes and a path.
 
 
-def walk_folder(root: Path, seen: set[Path]) -> Iterator[File | Item]:
+def walk_folder(root: Path, seen: set[Path], hidden: bool = False) -> Iterator[File | Item]:
     """Yield each folder's files and then its subfolders', by name. Links are followed.
 
     Args:
         root: The folder.
         seen: Resolved paths to leave out. Each folder entered is added, which ends link loops.
+        hidden: Whether to include the hidden files that may be copies in progress.
 
     Yields:
         Files, and an error Item for a folder that cannot be listed.
@@ -45,9 +47,12 @@ def walk_folder(root: Path, seen: set[Path]) -> Iterator[File | Item]:
         subfolders = []
         for name in names:
             path = folder / name
-            if is_hidden(name) or is_result(name) or real / name in seen:
+            if is_result(name) or real / name in seen:
                 continue
-            if os.path.isdir(path):  # noqa: PTH112 (Path.is_dir raises where access is denied)
+            is_folder = path.is_dir()
+            if is_hidden(name) and not (hidden and may_be_in_transit(name, is_folder)):
+                continue
+            if is_folder:
                 subfolders.append(path)
             else:
                 yield File(path, str(path))
@@ -91,16 +96,25 @@ def zip_members(archive: File) -> list[File]:
         raise ReadError(f"{archive.name} uses an unsupported compression. Unzip it first.")
     taken: Counter[str] = Counter()
     return by_folder(
-        File(archive.path, unique(f"{archive.name}/{name}", taken), member)
+        replace(archive, name=unique(f"{archive.name}/{name}", taken), member=member)
         for member in members
-        if (name := visible_name(_member_name(member)))
+        if (name := tidy_name(_member_name(member)))
     )
 
 
-def visible_name(name: str) -> str | None:
-    """Tidy a path from a zip or an upload, for display only. None if it is hidden."""
+def tidy_name(name: str) -> str | None:
+    """Tidy a path from a zip or an upload, for display only. None if it is a system's own."""
     parts = [part for part in name.replace("\\", "/").split("/") if part not in ("", ".", "..")]
-    return None if any(map(is_hidden, parts)) else "/".join(parts)
+    for depth, part in enumerate(parts, 1):
+        if is_hidden(part) and not may_be_in_transit(part, depth < len(parts)):
+            return None
+    return "/".join(parts)
+
+
+def visible_name(name: str) -> str | None:
+    """Do the same, but return None for any hidden file."""
+    tidy = tidy_name(name)
+    return None if tidy is None or any(map(is_hidden, tidy.split("/"))) else tidy
 
 
 def by_folder(files: Iterable[File]) -> list[File]:

@@ -16,7 +16,7 @@ _LEAST_RISE = 0.1  # Of the usual tissue grey.
 _ONE_SIDED = 2
 
 
-def sketch(pixels: NDArray[Any]) -> NDArray[np.float32]:
+def thumbnail(pixels: NDArray[Any]) -> NDArray[np.float32]:
     """Shrink a volume for `enhanced`. Averaging hides noise and slight movement."""
     slices = pixels.reshape(-1, *pixels.shape[-2:])
     size = min(_SIDE, slices.shape[2]), min(_SIDE, slices.shape[1])
@@ -29,7 +29,7 @@ def sketch(pixels: NDArray[Any]) -> NDArray[np.float32]:
 
 
 def enhanced(after: NDArray[np.float32], before: NDArray[np.float32]) -> bool:
-    """Whether one sketch is the other with contrast added.
+    """Whether one thumbnail is the other with contrast added.
 
     Contrast brightens a little tissue a lot, and darkens none. Noise and movement change as much
     one way as the other, and a change of gain is divided out.

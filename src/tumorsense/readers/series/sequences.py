@@ -1,9 +1,8 @@
 """What the name of a series or a volume file says of how it was acquired."""
 
 import re
-from typing import Literal
 
-Weighting = Literal["t1c", "flair", "t1", "t2", "other"]
+from tumorsense.core.exam import Weighting
 
 DIFFUSION = "It is a diffusion series."
 PERFUSION = "It is a perfusion series."
@@ -11,6 +10,11 @@ FUNCTIONAL = "It is an fMRI series."
 LOCALIZER = "It is a localizer."
 PROJECTION = "It is a projection, not a stack of slices."
 SUBTRACTION = "It is a subtraction image."
+
+
+def time_series(volumes: int) -> str:
+    """Return the end of a sentence that says what a 4D series is."""
+    return f"a 4D series of {volumes:,} volumes, such as diffusion, perfusion or fMRI."
 
 
 def _words(pattern: str) -> re.Pattern[str]:
@@ -34,19 +38,23 @@ _UNSUITED = {
 # A file's name also holds what people call their studies and subjects.
 _EVERYDAY = _words(r"pilot|survey|loc|cal|calibration|sub|tensor|trace|resting|mip|mtt|ttp")
 _AFTER_PERFUSION = _words(r"(post|after)[-_ ]*(perf|perfusion|dsc|dce)")
+_THREE_PLANES = _words(r"3[- ]?pl(ane)?")
+_ANATOMICAL = ("t1", "t2", "flair")
 _T1 = re.compile(r"t1(?!\d)|mp2?[-_ ]?rage|spgr|bravo", re.IGNORECASE)
 _FLAIR = re.compile(r"flair|t2f(?![a-z])|da(rk)?[-_ ]?fl(uid)?", re.IGNORECASE)
 _T2 = re.compile(r"t2(?![\d*]|[-_ ]?star)", re.IGNORECASE)
 _OTHER = _words(
     r"tof|mr[av]|angio\w*|swi|swan|t2[-_ ]?star|t2\*|hemo|pdw?|field[-_ ]?map|ciss|fiesta|b?trufi"
 )
-_AGENT = r"contrast|con|gd|gado?|gadolinium|km|ce|c"
-_NOT_SURGERY = r"(?![-_ ]*(op|fossa))"
+_PRODUCT = r"gad[a-z]*|dotarem|clariscan|(multi|pro)hance|magnevist|omniscan|elucirem|vueway"
+_AGENT = rf"contraste?|con|gd|km|mdc|ce|c|{_PRODUCT}"
+_NOT_SURGERY = r"(?![-_ ]*(op|fossa|surg|treat|rt|biopsy))"
 _BEFORE = _words(
-    rf"pre{_NOT_SURGERY}|nativ|native|(pre|non?|without|w/?o|ohne|sans|sin)[-_ ]*({_AGENT})"
+    rf"pre{_NOT_SURGERY}|nativ|native|c-(?![\w ]*\w)|ce-(no|none)"
+    rf"|(pre|non?|without|w/?o|ohne|vor|sans|avant|sin|senza|prima)[-_ ]*({_AGENT})"
 )
 _AFTER = _words(
-    rf"(t1w)?post{_NOT_SURGERY}(contrast|gd|gad)?|contrast|gd|gado?|gadolinium|km|ce|c ?\+"
+    rf"(t1w)?post{_NOT_SURGERY}(contrast|gd|gad)?|contraste?|gd|km|mdc|ce|c ?\+|{_PRODUCT}"
     r"|ce?t1w?|t1w?[-_ ]?(c|ce|gd|gad)|[a-z]*\+ ?c"
 )
 _NOT_HEAD = _words(
@@ -59,12 +67,14 @@ _HEAD = _words(r"head|brain")
 def unsuited(text: str) -> str | None:
     """Return why a series of this name shows no anatomy to analyse, if it does not."""
     text = _AFTER_PERFUSION.sub("", text)
+    if weighting(text) in _ANATOMICAL:
+        text = _THREE_PLANES.sub("", text)
     return next((why for why, pattern in _UNSUITED.items() if pattern.search(text)), None)
 
 
 def unsuited_file(name: str) -> str | None:
     """Return `unsuited` for a file's name, unless that also says T1, T2 or FLAIR."""
-    if weighting(name) in ("t1", "t2", "flair"):
+    if weighting(name) in _ANATOMICAL:
         return None
     return unsuited(_EVERYDAY.sub("", name))
 
@@ -85,6 +95,11 @@ def contrast(text: str) -> bool | None:
     if _BEFORE.search(text):
         return False
     return True if _AFTER.search(text) else None
+
+
+def sequence(text: str) -> str | None:
+    """Return the weighting that a name states, with contrast T1 (`t1c`) told from plain T1."""
+    return "t1c" if (stated := weighting(text)) == "t1" and contrast(text) else stated
 
 
 def is_elsewhere(text: str) -> bool:

@@ -8,6 +8,7 @@ import gzip
 import logging
 from contextlib import suppress
 from dataclasses import replace
+from math import prod
 from typing import Any, BinaryIO, cast
 
 import numpy as np
@@ -33,8 +34,35 @@ _NO_SIDES = Skipped(
 _UNHEARD = logging.Logger(__name__, logging.CRITICAL + 1)
 
 
-def read_nifti(stream: BinaryIO, name: str) -> Scan:
-    """Read a single-file NIfTI, gzipped or not."""
+def nifti_sizes(stream: BinaryIO, name: str) -> tuple[int, ...]:
+    """Return the length of each axis, the fastest first, from the header alone."""
+    return tuple(_opened(stream, name)[0].get_data_shape())
+
+
+def read_nifti(stream: BinaryIO, name: str, channel: int | None = None) -> Scan:
+    """Read a single-file NIfTI, gzipped or not, or the 3D volume that is one `channel` of it."""
+    header, stream = _opened(stream, name)
+    sizes = header.get_data_shape()
+    shape = checked_shape(sizes if channel is None else sizes[:3], name)
+    dtype = header.get_data_dtype()
+    offset = max(header.get_data_offset(), header.single_vox_offset)
+    if offset > 64 * MOST_HEADER_BYTES or not dtype.itemsize:
+        raise damaged(name)
+    stream.seek(offset + (channel or 0) * prod(shape) * dtype.itemsize)
+    if dtype.names:
+        values = read_voxels(stream, (*shape, len(dtype.names)), np.dtype(np.uint8))
+    else:
+        values = read_voxels(stream, shape, dtype)
+        slope, intercept = header.get_slope_inter()
+        if (slope, intercept) not in ((None, None), (1, 0)):
+            values = values.astype(np.float32, copy=False)
+            values *= slope
+            values += intercept
+    return _placed(make_scan(values, shape, name, None), header)
+
+
+def _opened(stream: BinaryIO, name: str) -> tuple[Any, BinaryIO]:
+    """Return the header, and the file's unpacked bytes."""
     from nibabel.nifti1 import Nifti1Header
     from nibabel.nifti2 import Nifti2Header
     from nibabel.spatialimages import HeaderDataError
@@ -53,44 +81,35 @@ def read_nifti(stream: BinaryIO, name: str) -> Scan:
         raise detached(name)
     try:
         header.check_fix(_UNHEARD)
-        slope, intercept = header.get_slope_inter()
+        header.get_slope_inter()
     except HeaderDataError:
         raise damaged(name) from None
-    shape = checked_shape(header.get_data_shape(), name)
-    dtype = header.get_data_dtype()
-    offset = max(header.get_data_offset(), header.single_vox_offset)
-    if offset > 64 * MOST_HEADER_BYTES or not dtype.itemsize:
-        raise damaged(name)
-    stream.seek(offset)
-    if dtype.names:
-        values = read_voxels(stream, (*shape, len(dtype.names)), np.dtype(np.uint8))
-    else:
-        values = read_voxels(stream, shape, dtype)
-        if (slope, intercept) not in ((None, None), (1, 0)):
-            values = values.astype(np.float32, copy=False)
-            values *= slope
-            values += intercept
-    return _placed(make_scan(values, shape, name, None), header)
+    return header, stream
 
 
 def _placed(scan: Scan, header: Any) -> Scan:
     """Choose between the two transforms as ITK does. Other programs always take the sform."""
-    qform, sform = None, header.get_sform(coded=True)[0]
+    qform, sform = (None, 0), header.get_sform(coded=True)
     with suppress(ValueError):  # Its quaternion is no rotation.
-        qform = header.get_qform(coded=True)[0]
+        qform = header.get_qform(coded=True)
     units = int(header["xyzt_units"]) % 8
+    forms = NiftiForms(qform, sform, units, tuple(header["pixdim"][1:4].tolist()))
     scale = _RAS_TO_LPS * _MILLIMETRES.get(units, 1.0)
-    forms = (sform, qform) if header["sform_code"] == _SCANNER else (qform, sform)
-    scaled = [form[:3] * scale for form in forms if form is not None]
-    affines = [one for lps in scaled if (one := lps_affine(lps[:, :3], lps[:, 3])) is not None]
+    affines = {}
+    for which in ("sform", "qform") if sform[1] == _SCANNER else ("qform", "sform"):
+        if (matrix := getattr(forms, which)[0]) is not None:
+            lps = matrix[:3] * scale
+            if (affine := lps_affine(lps[:, :3], lps[:, 3])) is not None:
+                affines[which] = affine
     if not affines:
-        columns, rows = header["pixdim"][1:3].tolist()
+        columns, rows, _ = forms.voxel_size
         # Voxel sizes still give proportions. Those of 1 are a writer's default.
         known = rows != columns and 0.1 < rows / columns < 10
-        return replace(scan, spacing=(rows, columns) if known else None)
-    scan = replace(scan, affine=affines[0])
-    if np.allclose(affines[0], affines[-1], atol=_SAME_MM):
-        return scan
-    mirrored = bool(np.prod(np.linalg.det(affines)) < 0)
-    both = NiftiForms(header.get_qform(coded=True), header.get_sform(coded=True), units, mirrored)
-    return replace(scan, forms=both, skipped=(_NO_SIDES,) if mirrored else ())
+        return replace(scan, spacing=(rows, columns) if known else None, forms=forms)
+    (used, affine), *other = affines.items()
+    if not other or np.allclose(affine, other[0][1], atol=_SAME_MM):
+        return replace(scan, affine=affine, forms=forms)
+    mirrored = bool(np.linalg.det(affine) * np.linalg.det(other[0][1]) < 0)
+    note = Skipped(f"The {other[0][0]}", f"It disagrees with the {used}, which was used.")
+    notes = (_NO_SIDES, note) if mirrored else (note,)
+    return replace(scan, affine=affine, forms=forms._replace(mirrored=mirrored), skipped=notes)

@@ -1,22 +1,15 @@
-"""One volume file, or the best of a patient's several."""
+"""One volume file, in any of its formats."""
 
-from collections.abc import Callable
-from dataclasses import replace
-from functools import partial
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO
 
 from tumorsense.core.scan import Scan
-from tumorsense.readers import names
-from tumorsense.readers.discovery.items import Item
 from tumorsense.readers.files import HEAD_BYTES, File, damaged, sniff, unrecognised
 from tumorsense.readers.quiet import quiet
-from tumorsense.readers.series import sequences
-from tumorsense.readers.series.candidates import Candidate
-from tumorsense.readers.series.select import SequenceHint, read_best
-from tumorsense.readers.volumes.contents import not_mri
 from tumorsense.readers.volumes.mha import read_mha
-from tumorsense.readers.volumes.nifti import read_nifti
+from tumorsense.readers.volumes.nifti import nifti_sizes, read_nifti
 from tumorsense.readers.volumes.nrrd import read_nrrd
 
 VOLUME_SUFFIXES = (".nii", ".nii.gz", ".nrrd", ".mha")
@@ -30,47 +23,31 @@ _READERS: dict[str | None, Callable[[BinaryIO, str], Scan]] = {
 
 def read_volume(path: Path, name: str) -> Scan:
     """Read a volume in the file's own voxel order, whatever it holds. A mask keeps its values."""
-    return _read(File(path, name))
+    return read_file(File(path, name))
 
 
-def read_volume_item(item: Item, series: str | int | None, hint: SequenceHint | None) -> Scan:
-    """Read an Item's volume, or choose among its several. What shows no MR anatomy is refused."""
-    if len(item.files) == 1:
-        scan = _read_scan(item.files[0])
-        if not scan.refusal and (why := sequences.unsuited_file(names.base_name(scan.name))):
-            scan = replace(scan, refusal=f"{why} Only its name says so: if not, rename the file.")
-        return replace(scan, name=item.name, skipped=(*scan.skipped, *item.skipped))
-    return read_best(
-        item.name, [_candidate(file) for file in item.files], item.skipped, series, hint
-    )
+def read_file(file: File, channel: int | None = None) -> Scan:
+    """Do the same for a File, or for one channel of a 4D NIfTI file."""
+    with _opened(file) as (stream, form):
+        if channel is None:
+            return _READERS[form](stream, file.name)
+        return read_nifti(stream, file.name, channel)
 
 
-def _candidate(file: File) -> Candidate:
-    role = names.split_role(file.name)[1]
-    return Candidate(
-        label=names.base_name(file.name),
-        description=names.base_name(file.name),
-        load=partial(_read_scan, file),
-        keys=(names.base_name(file.name), role),
-        weighting=sequences.weighting(role),
-        contrast=sequences.contrast(role),
-        doubt=sequences.unsuited(role),
-        protocol=file.name,  # Not known, so like no other's.
-    )
+def stated_sizes(file: File) -> tuple[int, ...]:
+    """Return the length of each axis of a NIfTI file, the fastest first. Nothing for others."""
+    with _opened(file) as (stream, form):
+        return nifti_sizes(stream, file.name) if form == "nifti" else ()
 
 
-def _read(file: File) -> Scan:
+@contextmanager
+def _opened(file: File) -> Iterator[tuple[BinaryIO, str | None]]:
     with file.open() as stream, quiet():
         head = stream.read(HEAD_BYTES)
-        if (reader := _READERS.get(sniff(head))) is None:
+        if (form := sniff(head)) not in _READERS:
             raise unrecognised(file.name, head)
         stream.seek(0)
         try:
-            return reader(stream, file.name)
+            yield stream, form
         except ValueError, LookupError, OverflowError:
             raise damaged(file.name) from None
-
-
-def _read_scan(file: File) -> Scan:
-    scan = _read(file)
-    return replace(scan, refusal=not_mri(scan.pixels))

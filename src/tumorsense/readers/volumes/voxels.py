@@ -12,6 +12,7 @@ from tumorsense.core.scan import Scan
 from tumorsense.readers.arrays import KEPT_TYPES, finite, to_grey
 from tumorsense.readers.files import damaged
 from tumorsense.readers.limits import check_size
+from tumorsense.readers.series.sequences import time_series
 
 MOST_HEADER_BYTES = 1 << 20
 
@@ -30,10 +31,7 @@ def checked_shape(sizes: Sequence[int], name: str) -> tuple[int, ...]:
     if len(sizes) < 2 or min(sizes) < 1:
         raise damaged(name)
     if (count := prod(sizes[3:])) > 1:
-        raise ReadError(
-            f"{name} is a 4D series of {count:,} volumes, such as diffusion, perfusion or fMRI. "
-            "Give one 3D anatomical volume."
-        )
+        raise ReadError(f"{name} is {time_series(count)} Give one 3D anatomical volume.")
     shape = tuple(sizes[2::-1])
     check_size(shape, name)
     return shape
