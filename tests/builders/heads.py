@@ -8,9 +8,11 @@ from itertools import permutations
 import cv2
 import numpy as np
 
+from tests.builders.models import FORMAT_1
 from tests.builders.volumes import make_affine
+from tumorsense.core.labels import SEQUENCES
 from tumorsense.core.scan import Scan
-from tumorsense.models.predictor import Raw
+from tumorsense.models.predictor import Model, Outputs
 from tumorsense.models.spec import Calibration, Spec
 from tumorsense.runtime.analyzer import Analyzer
 
@@ -18,6 +20,7 @@ CENTRE = np.array([90.0, -40.0, 25.0])  # In LPS, far from the origin, as in man
 LEFT_BALL = ((30, -20, 10), 16)  # Millimetres from the head's centre, and the radius.
 RIGHT_BALL = ((-32, 25, -10), 11)
 ORDERS = list(permutations(range(3)))
+_SQUARE = np.ones((5, 5), np.uint8)
 _RADII = np.array([76.0, 92.0, 72.0])
 
 
@@ -63,28 +66,31 @@ def from_centre(scan, voxel):
     return (scan.affine @ [*voxel, 1])[:3] - CENTRE
 
 
-class BallModel:
+class BallPredictor:
     """Calls whatever is bright and well inside the head a meningioma.
 
     Args:
         outlines: If False, it gives only what a model of the classic recipe does.
+        regions: Whether it gives them: the core is the ball, the whole reaches two pixels further,
+            and the ball's outer two pixels enhance.
         gate: Gives an image's log-odds of being brain.
         blind: Says whether it overlooks everything in an image.
+        sequence: Gives an image's sequence, or a logit for each of SEQUENCES.
         ceiling: The highest log-odds that it gives.
-        bias: Its study calibration's.
     """
 
-    identity = "balls@0"
-
-    def __init__(self, outlines=True, gate=lambda _: 5.0, blind=lambda _: False, ceiling=9, bias=0):
-        self.outlines, self.gate, self.blind, self.ceiling = outlines, gate, blind, ceiling
-        self.spec = Spec(
-            name="balls",
-            recipe="evidence",
-            backbone="none",
-            size=96,
-            study_calibration=Calibration(presence_bias=bias),
-        )
+    def __init__(
+        self,
+        outlines=True,
+        regions=False,
+        gate=lambda _: 5.0,
+        blind=lambda _: False,
+        sequence=lambda _: "t1c",
+        ceiling=9,
+    ):
+        self.gate, self.blind, self.sequence, self.ceiling = gate, blind, sequence, ceiling
+        self.outputs = ["logits", "evidence"] + ["outline", "gate", "sequence"] * outlines
+        self.outputs += ["regions"] * regions
         self.images = []
 
     def run(self, images):
@@ -95,20 +101,35 @@ class BallModel:
         # Flooding from outside crosses air and the scalp, and stops at the brain.
         odd = np.pad(np.uint8(np.abs(image - 0.4) > 0.2), 1, constant_values=1)
         inner = cv2.floodFill(odd, None, (0, 0), 2, flags=8)[1][1:-1, 1:-1] != 2
-        inner = cv2.erode(np.uint8(inner), np.ones((5, 5), np.uint8)) * (not self.blind(image))
+        inner = cv2.erode(np.uint8(inner), _SQUARE) * (not self.blind(image))
         odds = np.clip(20 * (image * inner - 0.7), -9, self.ceiling).astype(np.float32)
-        logits = np.float32([odds.max() - 6, odds.max(), odds.max() - 6, 0])
-        evidence = np.stack([odds - 2, odds + 4, odds - 2])
-        if not self.outlines:
-            return Raw(logits, evidence)
-        return Raw(logits, evidence, odds, self.gate(image), np.float32([0, 3, 0]))
+        sequence = self.sequence(image)
+        if isinstance(sequence, str):
+            sequence = [6 * (each == sequence) for each in SEQUENCES]
+        rim = np.minimum(odds, -cv2.erode(odds, _SQUARE))
+        outputs = {
+            "logits": np.float32([odds.max() - 6, odds.max(), odds.max() - 6, 0]),
+            "evidence": np.stack([odds - 2, odds + 4, odds - 2]),
+            "outline": odds,
+            "gate": self.gate(image),
+            "sequence": np.float32(sequence),
+            "regions": np.stack([cv2.dilate(odds, _SQUARE), odds, rim]),
+        }
+        return Outputs(**{name: outputs[name] for name in self.outputs})
 
 
-def ball_analyzer(**options):
-    """Return an Analyzer whose network is a BallModel."""
-    analyzer = Analyzer.__new__(Analyzer)
-    analyzer.model = BallModel(**options)
-    return analyzer
+def ball_analyzer(bias=0, spec=None, **options):
+    """Return an Analyzer whose network is a BallPredictor, at `analyzer.model.predictors[0]`.
+
+    Args:
+        bias: Its study calibration's.
+        spec: Other fields of its Spec.
+        options: The predictor's.
+    """
+    model = Model(FORMAT_1, predictors=[BallPredictor(**options)])
+    fields = {"networks": model.spec.networks, "study_calibration": Calibration(presence_bias=bias)}
+    model.spec, model.identity = Spec(name="balls", **fields | (spec or {})), "balls@0"
+    return Analyzer(model)
 
 
 def analyze_balls(source, **options):

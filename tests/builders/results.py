@@ -1,11 +1,14 @@
 """Analyses of DICOM scans with a known answer and outline, made without a model."""
 
+from functools import partial
+
 import numpy as np
 
 from tests.builders.volumes import phantom
-from tumorsense.core.analysis import Analysis, Maps
+from tumorsense.core.analysis import Analysis
 from tumorsense.core.scan import DicomSlice, Scan
-from tumorsense.core.study import Lesion, Study
+from tumorsense.core.segmentation import Lesion, Segmentation
+from tumorsense.core.study import Study
 
 PIXELS = phantom((6, 21, 19))  # No frame is a whole number of bytes at one bit a pixel.
 MASK = np.zeros(PIXELS.shape, bool)
@@ -19,7 +22,6 @@ CLEAR = {
     "label": "no_tumor",
     "probabilities": {"glioma": 0.01, "meningioma": 0.0, "pituitary": 0.0, "no_tumor": 0.99},
     "plausible": ("no_tumor",),
-    "maps": None,
 }
 
 
@@ -29,27 +31,28 @@ def make_analysis(sources, affine, whole_brain=True, **fields):
     One source stands for slice 2 alone. Keyword arguments replace fields of the Analysis.
     """
     dicom = tuple(s and DicomSlice(*(s if isinstance(s, tuple) else (s, None))) for s in sources)
-    lone = len(sources) == 1
-    pixels, mask = (PIXELS[2], MASK[2]) if lone else (PIXELS, MASK)
+    lone, found = len(sources) == 1, fields.get("label", "glioma") not in ("no_tumor", None)
+    pixels, mask = (PIXELS[2], MASK[2] & found) if lone else (PIXELS, MASK & found)
     lesions = (Lesion((0, 6, 4), None, 12.8, 8.0),) if lone else LESIONS
-    study = {
-        "lesions": lesions,
-        "key_voxel": (2, 6, 4),
-        "slice_scores": (0.5,) * 6,
-        "logits": (),
-        "planes": ("axial",),
-        "step_mm": 4.0,
-        "whole_brain": whole_brain,
-        "sequence": "t1c",
-    }
+    scan = fields.get("scan", Scan(pixels, "Quillfeather/scan", affine, dicom=dicom))
+    study = Study((2, 6, 4), (0.5,) * 6, ("axial",), 4.0, whole_brain, False, "t1c")
     defaults = {
-        "scan": Scan(pixels, "Quillfeather/scan", affine, dicom=dicom),
+        "scan": scan,
         "model": "test@0123456789ab",
         "status": "ok",
         "label": "glioma",
         "probabilities": PROBABILITIES,
         "plausible": ("glioma",),
-        "maps": Maps(lambda: mask.astype(np.float32), lambda: mask, lambda: lesions),
-        "study": None if lone else Study(**{k: study.get(k) for k in Study.__dataclass_fields__}),
+        "sequence": "t1c",
+        "study": None if lone else study,
     }
+    if fields.get("status") != "refused":
+        defaults["grad_cam"] = partial(_heatmap, mask)
+        if fields.get("outlines", True):
+            defaults["segmentation"] = Segmentation(scan, {"core": mask}, "core")
+            defaults["lesions"] = lesions if found else ()
     return Analysis(**defaults | fields)
+
+
+def _heatmap(mask, label):
+    return mask.astype(np.float32)

@@ -34,7 +34,7 @@ def test_changed_weights_are_not_run(copy):
 @pytest.mark.parametrize(
     ("fields", "cause"),
     [
-        ({"format_version": 2}, "newer TumorSense"),
+        ({"format_version": 3}, "newer TumorSense"),
         ({"size": 7}, "damaged: size"),
         ({"size": 64}, "damaged: size"),
         ({"labels": ["cat", "dog"]}, "must list the labels"),

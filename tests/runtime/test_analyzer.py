@@ -61,4 +61,4 @@ def test_the_bundled_model_reads_real_volumes(analyzer, data, path, sequence, si
     assert analysis.study.whole_brain and analysis.study.sequence == sequence
     assert analysis.study.skull_stripped == path.startswith("brats")
     hint = sequence_hint(analyzer.model, analysis.scan)
-    assert ("t1", "t1c", "flair")[np.argmax(hint)] == sequence
+    assert ("t1", "t1c", "t2", "flair")[np.argmax(hint)] == sequence

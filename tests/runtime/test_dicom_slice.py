@@ -30,7 +30,7 @@ def test_a_dicom_slice_is_turned_upright_and_measured(tmp_path, order, flips):
     analyzer = ball_analyzer()
     analyzer.analyze(lone_file(tmp_path / "upright", upright))
     analysis = analyzer.analyze(lone_file(tmp_path / "turned", scan))
-    np.testing.assert_array_equal(*analyzer.model.images)
+    np.testing.assert_array_equal(*analyzer.model.predictors[0].images)
     (lesion,) = analysis.lesions
     assert (lesion.side, lesion.volume_ml, analysis.study) == ("left", None, None)
     assert (lesion.longest_mm, lesion.perpendicular_mm) == pytest.approx((32, 32), abs=2.5)
@@ -63,4 +63,4 @@ def test_a_scan_refused_from_its_header_never_reaches_the_network():
     analyzer = ball_analyzer()
     analysis = analyzer.analyze(replace(HEAD, refusal="This is CT."))
     assert (analysis.status, analysis.reason) == ("refused", "This is CT.")
-    assert not analyzer.model.images
+    assert not analyzer.model.predictors[0].images

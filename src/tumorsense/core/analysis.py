@@ -3,45 +3,49 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Literal, NamedTuple
+from typing import Literal
 
 import numpy as np
 from numpy.typing import NDArray
 
 from tumorsense.core import wording
+from tumorsense.core.evidence import Evidence
+from tumorsense.core.labels import TUMOR_LABELS, LabelSet
 from tumorsense.core.scan import Scan, Skipped
-from tumorsense.core.study import Lesion, Study, Voxel
+from tumorsense.core.segmentation import UNNAMED, Lesion, Segmentation, Voxel
+from tumorsense.core.study import SeriesRead, Study
 from tumorsense.core.upright import PLANES, Upright
 from tumorsense.core.view import View
 
 Status = Literal["ok", "uncertain", "refused"]
 
 
-class Maps(NamedTuple):
-    """How to draw the full-size maps, which is put off until someone asks for them."""
-
-    heatmap: Callable[[], NDArray[np.float32]]
-    mask: Callable[[], NDArray[np.bool_]]
-    lesions: Callable[[], tuple[Lesion, ...]] = tuple
-
-
 @dataclass(frozen=True, eq=False)
 class Analysis:
-    """What the model found in a scan.
+    """What the model found in a scan. It can be pickled.
 
     Attributes:
-        scan: What was analysed.
+        scan: What the maps lie on: of a study, the contrast T1 where there is one.
         model: The model's name and a digest of its weights and calibration.
         status: `uncertain` still has a label; `refused` has none.
         label: The most probable label, or None when refused.
         probabilities: Calibrated, by label. Empty when refused.
         plausible: The labels that cannot be ruled out, most probable first.
         reason: Why it is uncertain or refused. None when `ok`.
-        logits: One for each of LABELS, before calibration. Empty when refused.
+        labels: The model's classes.
+        evidence: What `decide` made the five fields above from.
+        sequence: Which of SEQUENCES `scan` is. None if that is in doubt.
+        sequence_probabilities: What its pixels say of that. Empty if the model cannot tell.
         gate: A slice's log-odds of being brain MRI, if the model gave them.
         outlines: Whether the model draws outlines. If not, `mask` is always empty.
-        maps: None when there is nothing to draw: for `no_tumor` and when refused.
+        segmentation: The outlines, which are empty if nothing was found. None when refused, and
+            if the model draws none.
+        lesions: A volume's or a DICOM slice's, largest first. A plain picture lists none.
+        grad_cam: Draws a type's heatmap. None when refused.
         study: What a volume adds. None for a single slice, and when refused.
+        series: Each series of a study that the network read, that of `scan` first.
+        unedited: The model's own answer, if a person has changed the label or the outlines.
+        figure: Draws the result as a PNG file.
     """
 
     scan: Scan = field(repr=False)
@@ -51,26 +55,74 @@ class Analysis:
     probabilities: dict[str, float] = field(default_factory=dict)
     plausible: tuple[str, ...] = field(default=(), repr=False)
     reason: str | None = None
-    logits: tuple[float, ...] = field(default=(), repr=False)
+    labels: LabelSet = field(default=TUMOR_LABELS, repr=False)
+    evidence: Evidence = field(default=Evidence(), repr=False)
+    sequence: str | None = field(default=None, repr=False)
+    sequence_probabilities: dict[str, float] = field(default_factory=dict, repr=False)
     gate: float | None = field(default=None, repr=False)
     outlines: bool = field(default=True, repr=False)
-    maps: Maps | None = field(default=None, repr=False)
+    segmentation: Segmentation | None = field(default=None, repr=False)
+    lesions: tuple[Lesion, ...] = field(default=(), repr=False)
+    grad_cam: Callable[[str], NDArray[np.float32]] | None = field(default=None, repr=False)
     study: Study | None = field(default=None, repr=False)
+    series: tuple[SeriesRead, ...] = field(default=(), repr=False)
+    unedited: Analysis | None = field(default=None, repr=False)
+    figure: Callable[[Analysis], bytes] | None = field(default=None, repr=False)
+
+    @property
+    def found(self) -> bool:
+        """Whether the label is a finding, however sure."""
+        return self.labels.is_finding(self.label)
+
+    @property
+    def cleared(self) -> bool:
+        """Whether it is sure that there is nothing to find."""
+        return self.status == "ok" and not self.found
+
+    @property
+    def logits(self) -> tuple[float, ...]:
+        """One for each label, before calibration. Empty when refused."""
+        return self.evidence.logits
+
+    @property
+    def maps(self) -> bool | None:
+        """For callers that have not yet moved to `found`."""
+        return self.found or None
 
     @cached_property
     def heatmap(self) -> NDArray[np.float32]:
         """The reported class's Grad-CAM, from 0 to 1, on the scan's own grid."""
-        return self.maps.heatmap() if self.maps else np.zeros(self.scan.pixels.shape, np.float32)
+        return self.heatmap_of(self.label) if self.label else np.zeros(self._shape, np.float32)
+
+    def heatmap_of(self, label: str) -> NDArray[np.float32]:
+        """Return any class's Grad-CAM, whatever the answer, with its own peak at 1.
+
+        The negative label's is zero, since it stands for the lack of evidence.
+
+        Raises:
+            ValueError: If the model has no such label.
+        """
+        if (key := self.labels.find(label)) is None:
+            raise ValueError(f"{label!r} is not one of the labels {', '.join(self.labels.keys)}.")
+        if self.grad_cam is None or key == self.labels.negative:
+            return np.zeros(self._shape, np.float32)
+        return self.grad_cam(key)
 
     @cached_property
     def mask(self) -> NDArray[np.bool_]:
         """True inside the tumour, on the scan's own grid."""
-        return self.maps.mask() if self.maps else np.zeros(self.scan.pixels.shape, bool)
+        return self.segmentation.mask if self.segmentation else np.zeros(self._shape, bool)
 
-    @cached_property
-    def lesions(self) -> tuple[Lesion, ...]:
-        """A volume's or a DICOM slice's lesions, largest first. A plain picture lists none."""
-        return self.maps.lesions() if self.maps else ()
+    @property
+    def mask_region(self) -> str | None:
+        """The name of the region that `mask` marks, such as `core` or `whole`, if it is known."""
+        region = self.segmentation.region if self.segmentation else None
+        return None if region == UNNAMED else region
+
+    @property
+    def regions(self) -> NDArray[np.uint8] | None:
+        """Each voxel's `Region.value`, or 0. None unless the study shows every region."""
+        return self.segmentation.label_map if self.segmentation else None
 
     @property
     def skipped(self) -> tuple[Skipped, ...]:
@@ -80,19 +132,25 @@ class Analysis:
     @property
     def headline(self) -> str:
         """The answer in plain words."""
-        return wording.headline(self.status, self.label, self.plausible)
+        if self.unedited and self.label:
+            return wording.edited_headline(self.label, self.labels)
+        return wording.headline(self.status, self.label, self.plausible, self.labels)
 
-    def view(self, axis: int | None = None, voxel: Voxel | None = None) -> View:
+    def view(
+        self, axis: int | None = None, voxel: Voxel | None = None, label: str | None = None
+    ) -> View:
         """Return a slice with its maps, upright and in true proportion. By default the key picture.
 
         Args:
             axis: 0, 1 or 2 for an axial, coronal or sagittal cut through a volume. Without
                 geometry, the stored axis to cut across. The plane that was read first if None.
             voxel: Where the cut passes, in the file's voxel order. The key voxel if None.
+            label: The class whose Grad-CAM to show. The reported one if None.
         """
         affine = self.scan.affine
         upright = Upright.of(affine, self.scan.spacing)
-        stacks = [a.reshape(-1, *a.shape[-2:]) for a in (self.scan.pixels, self.heatmap, self.mask)]
+        heat = self.heatmap if label in (None, self.label) else self.heatmap_of(label or "")
+        stacks = [a.reshape(-1, *a.shape[-2:]) for a in (self.scan.pixels, heat, self.mask)]
         if axis is None:
             planes = self.study.planes if self.study else ()
             axis = PLANES.index(planes[0]) if planes else upright.order.index(0)
@@ -104,8 +162,10 @@ class Analysis:
         view = View(pixels, heatmap, mask, None if affine is None else PLANES[axis])
         return view.squared(upright.pixel_spacing(axis))
 
-    def _repr_png_(self) -> bytes:
-        """Show the result as a picture in Jupyter."""
-        from tumorsense.writers.figure import figure_png
+    @property
+    def _shape(self) -> tuple[int, ...]:
+        return self.scan.pixels.shape
 
-        return figure_png(self)
+    def _repr_png_(self) -> bytes | None:
+        """Show the result as a picture in Jupyter."""
+        return self.figure(self) if self.figure else None

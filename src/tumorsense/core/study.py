@@ -1,38 +1,21 @@
-"""What an analysis adds for a volume: lesions, a key slice and a score per slice."""
+"""What an analysis adds for a study: where to look, how much was seen, and in which series."""
 
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import TYPE_CHECKING
 
-Side = Literal["left", "right", "midline"]
-Voxel = tuple[int, int, int]
-"""(slice, row, column) in the file's own voxel order."""
+from tumorsense.core.segmentation import Lesion as Lesion
+from tumorsense.core.segmentation import Voxel as Voxel
 
-
-@dataclass(frozen=True)
-class Lesion:
-    """One connected part of the mask. Whatever the geometry does not give is None.
-
-    Attributes:
-        voxel: A voxel well inside it, on the slice with the most evidence of it.
-        volume_ml: None for a single slice.
-        longest_mm: Its longest diameter within a slice.
-        perpendicular_mm: Its width across that diameter, in the same slice.
-        side: The patient's side.
-    """
-
-    voxel: Voxel
-    volume_ml: float | None = None
-    longest_mm: float | None = None
-    perpendicular_mm: float | None = None
-    side: Side | None = None
+if TYPE_CHECKING:
+    import numpy as np
+    from numpy.typing import NDArray
 
 
 @dataclass(frozen=True)
 class Study:
-    """The findings in a volume. Every field is plain data, ready for JSON.
+    """How a volume was read. Every field is plain data, ready for JSON.
 
     Attributes:
-        lesions: Largest first. Empty for `no_tumor`, and for a model that draws no outlines.
         key_voxel: Where to look first: in the main lesion, or else the middle of the head.
         slice_scores: For each stored slice, the strongest fused evidence of tumour, from 0 to 1.
         planes: The planes that were read, the main one first. Empty without geometry.
@@ -40,10 +23,9 @@ class Study:
             this can be missed. None without geometry.
         whole_brain: Whether the volume is known to cover the whole brain.
         skull_stripped: Whether it looks as if all but the brain was removed.
-        sequence: Which of SEQUENCES it looks like. None if the model cannot say.
+        sequence: Which of SEQUENCES it is. None if that is in doubt.
     """
 
-    lesions: tuple[Lesion, ...]
     key_voxel: Voxel
     slice_scores: tuple[float, ...] = field(repr=False)
     planes: tuple[str, ...]
@@ -51,8 +33,35 @@ class Study:
     whole_brain: bool
     skull_stripped: bool
     sequence: str | None
+    lesions: tuple[Lesion, ...] = ()
 
     @property
     def key_slice(self) -> int:
         """The stored slice to look at first, counted from 0."""
         return self.key_voxel[0]
+
+
+@dataclass(frozen=True, eq=False)
+class SeriesRead:
+    """One series that the network read.
+
+    Attributes:
+        label: What to call it. For DICOM it holds no free text.
+        key: The value of `series=` that selects it.
+        sequence: Which of SEQUENCES it is. None if that is in doubt.
+        named: Which its header or name says, if any. Where they differ, the pixels were trusted.
+        probability: Of a finding, from this series alone.
+        regions: The names of the regions that it helped to outline.
+        matrix: Shape (4, 4); from the LPS millimetres of the Analysis's scan to its own. None if
+            it was not registered.
+        note: A sentence on what is odd about it, or why it outlines nothing.
+    """
+
+    label: str
+    key: str
+    sequence: str | None
+    named: str | None
+    probability: float
+    regions: tuple[str, ...] = ()
+    matrix: NDArray[np.float64] | None = field(default=None, repr=False)
+    note: str | None = None

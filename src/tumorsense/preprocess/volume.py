@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tumorsense.core.scan import Scan
-from tumorsense.core.study import Voxel
+from tumorsense.core.segmentation import Voxel
 from tumorsense.core.upright import Upright
 
 _CELL_MM = 2.0  # Finer than the network's maps.
@@ -52,6 +52,21 @@ class Head:
     def cell_mm(self) -> tuple[float, ...]:
         """The distance between cells along each axis."""
         return tuple(mm * cells.step for mm, cells in zip(self.spacing, self.grid, strict=True))
+
+    @property
+    def cells(self) -> Scan:
+        """The grid as a scan of its own, so that maps on it can be resampled by geometry."""
+        affine = self.scan.affine
+        if affine is not None:
+            shape = self.pixels.shape
+            first = np.array([cells.start for cells in self.grid])
+            steps = first + np.diag([cells.step for cells in self.grid])
+            origin = np.array(self.upright.stored_voxel(first.tolist(), shape))
+            to_stored = np.eye(4)
+            to_stored[:3, :3] = ([self.upright.stored_voxel(s, shape) for s in steps] - origin).T
+            to_stored[:3, 3] = origin
+            affine = affine @ to_stored
+        return Scan(self.tissue, affine=affine)
 
     def areas(self, axis: int) -> NDArray[np.float64]:
         """Return the head's cross-section at each cell of an axis, as a share of the largest."""

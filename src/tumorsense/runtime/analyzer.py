@@ -1,13 +1,15 @@
 """The one Analyzer behind every interface."""
 
+from collections.abc import Sequence
 from functools import cache, partial
 from pathlib import Path
 
 from tumorsense.core.analysis import Analysis
+from tumorsense.core.evidence import Concern, Evidence
 from tumorsense.models.predictor import Model
 from tumorsense.readers.read import Source, read_source
-from tumorsense.runtime.dicom_slice import analyze_lone_slice
-from tumorsense.runtime.slices import analyze_slice
+from tumorsense.runtime.answer import answer
+from tumorsense.runtime.slices import analyze_lone_slice, analyze_slice
 from tumorsense.runtime.volume.gate import sequence_hint
 
 
@@ -22,10 +24,12 @@ class Analyzer:
         ModelError: If the model is missing, damaged or too new.
     """
 
-    def __init__(self, model: str | Path | None = None, threads: int | None = None) -> None:
-        self.model = Model(model, threads)
+    def __init__(self, model: str | Path | Model | None = None, threads: int | None = None) -> None:
+        self.model = model if isinstance(model, Model) else Model(model, threads)
 
-    def analyze(self, source: Source, series: str | int | None = None) -> Analysis:
+    def analyze(
+        self, source: Source, series: str | int | None = None, concerns: Sequence[Concern] = ()
+    ) -> Analysis:
         """Analyse one picture, volume or study.
 
         Args:
@@ -33,6 +37,7 @@ class Analyzer:
                 of shape (row, column), (row, column, channel) or (slice, row, column).
             series: The number, UID or part of the description of the series to analyse, in place
                 of the best one.
+            concerns: What the caller knows that the files do not show, such as a broken transfer.
 
         Raises:
             ReadError: If the source cannot be read. What is readable but not brain MRI gives an
@@ -43,16 +48,14 @@ class Analyzer:
             source, series, partial(sequence_hint, model) if model.outlines else None
         )
         if scan.refusal:
-            return Analysis(
-                scan, model.identity, "refused", reason=scan.refusal, outlines=model.outlines
-            )
+            return answer(model, scan, Evidence.refusal(scan.refusal))
         if scan.pixels.ndim == 3:
             from tumorsense.runtime.volume.analyze import analyze_volume  # SciPy is slow to import.
 
-            return analyze_volume(model, scan)
+            return analyze_volume(model, scan, concerns)
         if scan.spacing or scan.dicom:
-            return analyze_lone_slice(model, scan)
-        return analyze_slice(model, scan)
+            return analyze_lone_slice(model, scan, concerns)
+        return analyze_slice(model, scan, concerns)
 
 
 def analyze(source: Source, series: str | int | None = None) -> Analysis:

@@ -1,9 +1,8 @@
 """Recognising what is not a brain MRI slice."""
 
 from tumorsense.core.scan import Scan
-from tumorsense.models.predictor import Raw
 from tumorsense.models.spec import Spec
-from tumorsense.preprocess.slices import Prepared
+from tumorsense.runtime.reading import Reading
 
 SMALLEST_SIDE = 32
 _MOST_COLOUR = 0.2  # Arrows, logos and a drawn outline stay well below this share.
@@ -18,11 +17,11 @@ def picture_refusal(scan: Scan) -> str | None:
     return None
 
 
-def slice_refusal(prepared: Prepared, raw: Raw, spec: Spec) -> str | None:
+def slice_refusal(reading: Reading, spec: Spec) -> str | None:
     """Return why a slice is not brain MRI, from what the network saw."""
-    if not prepared.image.any():
+    if reading.blank:
         return "The picture is blank."
-    if raw.gate is not None and raw.gate < spec.gate_threshold:
+    if (gate := reading.outputs.gate) is not None and gate < spec.gate_threshold:
         return (
             "This does not look like a brain MRI slice. "
             "CT, X-ray, other organs, photos and documents are not analysed."

@@ -93,7 +93,7 @@ def test_a_whole_healthy_head_is_cleared_from_one_coarse_sweep():
     assert (analysis.status, analysis.label, analysis.reason) == ("ok", "no_tumor", None)
     assert (analysis.study.planes, analysis.study.step_mm) == (("axial",), 6.0)
     assert analysis.study.whole_brain and analysis.study.sequence == "t1c"
-    assert len(analyzer.model.images) <= 25
+    assert len(analyzer.model.predictors[0].images) <= 25
     assert_consistent(analysis)
 
 
@@ -108,7 +108,7 @@ def test_many_lesions_are_all_outlined_within_the_budget_of_slices():
     balls = [((x, y, z), 9) for x in (-25, 25) for y in (-35, 0, 35) for z in (-18, 18)]
     analyzer = ball_analyzer()
     analysis = analyzer.analyze(head_scan(*balls))
-    assert len(analyzer.model.images) <= MOST_SLICES
+    assert len(analyzer.model.predictors[0].images) <= MOST_SLICES
     assert len(analysis.lesions) == len(balls)
     assert_consistent(analysis)
 

@@ -1,23 +1,24 @@
 """What kind of volume this is: brain MRI or not, and which sequence."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from tumorsense.core.labels import SEQUENCES
 from tumorsense.core.scan import Scan
-from tumorsense.models.predictor import Model, Raw
+from tumorsense.models.predictor import Model
 from tumorsense.preprocess.volume import Head, find_head
+from tumorsense.runtime.reading import Reading
 from tumorsense.runtime.refusal import SMALLEST_SIDE
-from tumorsense.runtime.volume.sampling import Survey
+from tumorsense.runtime.sequences import guess_sequence
+from tumorsense.runtime.volume.sampling import Sampler
 
 NOT_BRAIN = (
     "This does not look like a brain MRI volume. CT, other organs and phantoms are not analysed."
 )
 
 _BRAIN_MM = 80.0  # Most slices over such a stretch must look like brain. The rest may be neck.
-_GLANCE = 5
 
 
 def volume_refusal(head: Head) -> str | None:
@@ -29,12 +30,12 @@ def volume_refusal(head: Head) -> str | None:
     return None
 
 
-def brain_cells(survey: Survey, swept: Mapping[int, Raw]) -> range | None:
+def brain_cells(head: Head, swept: Mapping[int, Reading], threshold: float) -> range | None:
     """Return the stretch of the main axis that shows brain, or None if this is not brain MRI."""
     cells = np.array(list(swept))
-    threshold = survey.model.spec.gate_threshold
-    passed = np.array([raw.gate is None or raw.gate >= threshold for raw in swept.values()])
-    stretch = int(((cells - cells[0]) * survey.head.cell_mm[survey.axes[0]] <= _BRAIN_MM).sum())
+    gates = [reading.outputs.gate for reading in swept.values()]
+    passed = np.array([gate is None or gate >= threshold for gate in gates])
+    stretch = int(((cells - cells[0]) * head.cell_mm[head.axes[0]] <= _BRAIN_MM).sum())
     if sliding_window_view(passed, stretch).mean(axis=1).max() <= 0.5:
         return None
     # One rejected slice is kept at each end, and all between: a tumour may be why they look odd.
@@ -42,16 +43,7 @@ def brain_cells(survey: Survey, swept: Mapping[int, Raw]) -> range | None:
     return range(cells[max(first - 1, 0)], cells[min(last + 1, len(cells) - 1)] + 1)
 
 
-def sequence_probabilities(outputs: Sequence[Raw]) -> list[float] | None:
-    """Average the slices' probabilities of SEQUENCES. None if the model gives none."""
-    logits = np.array([raw.sequence for raw in outputs if raw.sequence is not None])
-    if not logits.size:
-        return None
-    shares = np.exp(logits - np.logaddexp.reduce(logits, axis=1, keepdims=True))
-    return [float(share) for share in shares.mean(axis=0)]
-
-
 def sequence_hint(model: Model, scan: Scan) -> list[float]:
     """Return a series' probabilities of SEQUENCES, judged from a few slices."""
-    outputs = Survey(model, find_head(scan)).glance(_GLANCE)
-    return sequence_probabilities(outputs) or [1 / len(SEQUENCES)] * len(SEQUENCES)
+    guess = guess_sequence(model.spec, Sampler(model, find_head(scan)).glance(), None)
+    return [guess.probabilities.get(sequence, 0) for sequence in SEQUENCES]

@@ -1,66 +1,69 @@
-"""Lesions and the heatmap, carried from the coarse grid to the scan's own voxels."""
+"""Outlines and heatmaps on the coarse grid, and their way to the scan's own voxels.
 
-from collections.abc import Sequence
-from typing import NamedTuple
+An outline on the grid is a map of log-odds that is positive inside it, so that its contour can be
+interpolated.
+"""
+
+from functools import partial
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy import ndimage
 
 from tumorsense.preprocess.volume import Head
-from tumorsense.runtime.explain import grad_cam
-from tumorsense.runtime.volume.fusion import NEIGHBOURS, Fused, regions
-from tumorsense.runtime.volume.sampling import Box, Survey, Values, interpolate
+from tumorsense.runtime.explain import FAINT, Mask, Values, grad_cam
+from tumorsense.runtime.reading import Reading
+from tumorsense.runtime.volume.fusion import FLOOR, NEIGHBOURS, Fused, components
+from tumorsense.runtime.volume.sampling import Box, Sample, interpolate
 
 _EDGE = -0.5  # The log-odds of the outline. Just under even, since averaging wears a lesion down.
-_FAINT = 1.5  # A faint finding is outlined this far below its peak instead.
 _LEVELS = 256
 
 
-class Part(NamedTuple):
-    """One lesion: `evidence` fills `box` of the upright volume, and is zero outside the lesion."""
-
-    box: Box
-    evidence: NDArray[np.uint8]
-
-
-def outline(head: Head, fused: Fused) -> tuple[NDArray[np.bool_], list[Part]]:
-    """Return the lesions' cells on the grid, and each lesion's voxels, largest first."""
-    above = fused.odds - min(_EDGE, float(fused.odds[fused.peak]) - _FAINT)
+def outline_findings(fused: Fused) -> Values:
+    """Outline the strongest finding, and each other that is a tumour on its own evidence."""
+    above = fused.odds - min(_EDGE, float(fused.odds[fused.peak]) - FAINT)
     inside = np.zeros(above.shape, bool)
-    parts = []
-    for rank, (support, box, cells) in enumerate(regions(above > 0, fused.support)):
-        if rank and support < 0:  # A further lesion must be a tumour on its own evidence.
+    for rank, (support, box, cells) in enumerate(components(above > 0, fused.support)):
+        if rank and support < 0:
             break
-        own = np.zeros(above.shape, bool)
-        own[box] = cells
-        inside |= own
-        voxels, values = _enlarged(head, np.where(own, above, -np.abs(above)), box)
-        parts.append(Part(voxels, np.ceil(values.clip(0, 255)).astype(np.uint8)))
-    return inside, sorted(parts, key=lambda part: -np.count_nonzero(part.evidence))
+        inside[box] |= cells
+    return np.where(inside, above, -np.abs(above))
 
 
-def draw_mask(head: Head, parts: Sequence[Part]) -> NDArray[np.bool_]:
-    """Return the mask in the file's own voxel order."""
+def region_odds(sample: Sample, index: int) -> Values:
+    """Return a region's log-odds, averaged in each place over the planes that were read there."""
+    draw = partial(_region, index=index)
+    main, *others = sample.axes
+    planes = [sample.gather(main, draw, FLOOR), *(sample.gather(a, draw, np.nan) for a in others)]
+    return np.asarray(np.nanmean(planes, axis=0), np.float32)
+
+
+def _region(reading: Reading, index: int) -> Values:
+    assert reading.outputs.regions is not None
+    return reading.placement.to_slice(reading.outputs.regions[index].clip(FLOOR, -FLOOR), FLOOR)
+
+
+def touching(inside: Mask, seeds: Mask) -> Mask:
+    """Return the connected parts of `inside` that hold a seed."""
+    parts, count = ndimage.label(inside, NEIGHBOURS)
+    return np.asarray((np.bincount(parts[seeds & inside], minlength=count + 1) > 0)[parts])
+
+
+def fused_grad_cam(sample: Sample, index: int) -> Values:
+    """Return a type's Grad-CAM on the grid, summed over planes and not yet scaled."""
+    heat = np.zeros(sample.head.tissue.shape, np.float32)
+    for axis in sample.axes:
+        heat += sample.gather(axis, partial(grad_cam, index=index), 0)
+    return heat
+
+
+def draw_mask(head: Head, outline: Values) -> Mask:
+    """Return an outline's mask in the file's own voxel order."""
     stored, upright = head.blank(bool)
-    for part in parts:
-        upright[part.box] |= part.evidence > 0
+    for box in ndimage.find_objects(ndimage.label(outline > 0, NEIGHBOURS)[0]):
+        voxels, values = _enlarged(head, outline, box)
+        upright[voxels] |= values > 0
     return stored
-
-
-def fused_grad_cam(survey: Survey, label: str, inside: NDArray[np.bool_]) -> Values:
-    """Return the slices' Grad-CAM summed over planes, on the grid, with its peak at 1 `inside`.
-
-    Patches that touch no lesion are findings that the fusion dismissed, and are left out.
-    """
-    heat = np.zeros(inside.shape, np.float32)
-    for axis in survey.axes:
-        heat += survey.gather(axis, lambda read: grad_cam(read.raw, label, read.placement), 0)
-    patches, count = ndimage.label(heat > 0, NEIGHBOURS)
-    heat *= (np.bincount(patches[inside], minlength=count + 1) > 0)[patches]
-    if (peak := heat[inside].max()) > 0:
-        heat /= peak
-    return np.where(inside, heat, np.minimum(heat, np.float32(0.99)))
 
 
 def draw_heatmap(head: Head, heat: Values) -> Values:

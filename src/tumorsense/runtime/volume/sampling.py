@@ -2,17 +2,18 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from itertools import batched
 from math import ceil
 
 import numpy as np
 from numpy.typing import NDArray
 
-from tumorsense.models.predictor import Model, Raw
-from tumorsense.preprocess.slices import Placement, prepare
+from tumorsense.models.predictor import Model
 from tumorsense.preprocess.volume import Head
+from tumorsense.runtime.explain import Mask, Values
+from tumorsense.runtime.reading import Reading, read_slices
 
-Values = NDArray[np.float32]
-Box = tuple[slice, ...]
+type Box = tuple[slice, ...]
 
 MOST_SLICES = 80
 """The network never reads more of one volume."""
@@ -23,65 +24,27 @@ _CLOSER_MM = 4.0  # Between the slices through a finding.
 _RIM_MM = 3.0
 _MOST_CLOSER, _MOST_ACROSS = 10, 12  # For one finding: in the main plane, and in each other.
 _SMALLEST_AREA = 0.12  # Of the largest cross-section. The network never learned from less.
+_GLANCE = 5
 _BATCH = 4
 
 
 @dataclass(frozen=True, eq=False)
-class Reading:
-    """What the network saw in one slice."""
-
-    raw: Raw
-    placement: Placement
-
-
-class Survey:
-    """The slices of one head that have been read so far.
+class Sample:
+    """The slices of one head that have been read. It holds no network, so it can be pickled.
 
     Attributes:
-        readings: For each axis, by cell.
+        readings: For each axis that can be read, the main one first, by cell.
         covered: For each axis, the cells that were read or lie between neighbours that were.
     """
 
-    def __init__(self, model: Model, head: Head) -> None:
-        self.model, self.head = model, head
-        self.axes = head.axes if model.outlines else head.axes[:1]
-        self.readings: dict[int, dict[int, Reading]] = {axis: {} for axis in self.axes}
-        self.covered = {axis: np.zeros(len(head.grid[axis]), bool) for axis in self.axes}
-        self._readable = {axis: head.areas(axis) >= _SMALLEST_AREA for axis in self.axes}
+    head: Head
+    readings: dict[int, dict[int, Reading]]
+    covered: dict[int, Mask]
 
-    def glance(self, count: int) -> list[Raw]:
-        """Read a few slices from the middle half of the head."""
-        axis = self.axes[0]
-        cells = np.flatnonzero(self._readable[axis])
-        self._read(axis, _evenly(cells[len(cells) // 4 : len(cells) - len(cells) // 4], count))
-        return [reading.raw for reading in self.readings[axis].values()]
-
-    def sweep(self) -> dict[int, Raw]:
-        """Read the whole head coarsely in the main plane. Returns the outputs by cell, in order."""
-        axis = self.axes[0]
-        cells = np.flatnonzero(self._readable[axis])
-        step = max(1, int(1.05 * _STEP_MM / self.head.cell_mm[axis]))
-        count = ceil((len(cells) - 1) / step) + 1
-        one_finding = _MOST_CLOSER + _MOST_ACROSS * len(self.axes[1:])
-        self._read(axis, _evenly(cells, min(max(count, _FEWEST_SWEPT), MOST_SLICES - one_finding)))
-        self.covered[axis][cells] = True
-        return {cell: reading.raw for cell, reading in self.readings[axis].items()}
-
-    def restrict(self, cells: range) -> None:
-        """Disregard whatever lies outside a stretch of the main axis."""
-        covered = self.covered[self.axes[0]]
-        covered[: cells.start] = covered[cells.stop :] = False
-
-    def examine(self, box: Box) -> bool:
-        """Read more slices through a finding, in every plane. False if too few are left."""
-        plans = {axis: self._plan(axis, box[axis]) for axis in self.axes}
-        spent = sum(map(len, self.readings.values()))
-        if spent + sum(len(wanted) for _, wanted in plans.values()) > MOST_SLICES:
-            return False
-        for axis, (cells, wanted) in plans.items():
-            self._read(axis, wanted)
-            self.covered[axis][cells] = True
-        return True
+    @property
+    def axes(self) -> tuple[int, ...]:
+        """The axes along which slices can be read, the main one first."""
+        return tuple(self.readings)
 
     def gather(self, axis: int, draw: Callable[[Reading], Values], elsewhere: float) -> Values:
         """Return one plane's maps on the whole grid, interpolated between the slices read.
@@ -100,25 +63,74 @@ class Survey:
             np.moveaxis(result, axis, 0)[wanted] = interpolate(maps, 0, cells, wanted.tolist())
         return result
 
+
+class Sampler:
+    """Chooses the slices of one head, and adds their readings to `sample`."""
+
+    def __init__(self, model: Model, head: Head) -> None:
+        self.model, self.head = model, head
+        self.axes = head.axes if model.outlines else head.axes[:1]
+        self.sample = Sample(
+            head,
+            {axis: {} for axis in self.axes},
+            {axis: np.zeros(len(head.grid[axis]), bool) for axis in self.axes},
+        )
+        self._readable = {axis: head.areas(axis) >= _SMALLEST_AREA for axis in self.axes}
+
+    def glance(self) -> list[Reading]:
+        """Read a few of the sweep's slices, from the middle half of the head."""
+        cells = self._swept()
+        middle = _evenly(cells[len(cells) // 4 : len(cells) - len(cells) // 4], _GLANCE)
+        return list(self._read(self.axes[0], middle).values())
+
+    def sweep(self) -> dict[int, Reading]:
+        """Read the whole head coarsely in the main plane. Returns readings by cell, in order."""
+        axis = self.axes[0]
+        self.sample.covered[axis][self._readable[axis]] = True
+        return self._read(axis, self._swept())
+
+    def restrict(self, cells: range) -> None:
+        """Disregard whatever lies outside a stretch of the main axis."""
+        covered = self.sample.covered[self.axes[0]]
+        covered[: cells.start] = covered[cells.stop :] = False
+
+    def examine(self, box: Box) -> bool:
+        """Read more slices through a finding, in every plane. False if too few are left."""
+        plans = {axis: self._plan(axis, box[axis]) for axis in self.axes}
+        spent = sum(map(len, self.sample.readings.values()))
+        if spent + sum(len(wanted) for _, wanted in plans.values()) > MOST_SLICES:
+            return False
+        for axis, (cells, wanted) in plans.items():
+            self._read(axis, wanted)
+            self.sample.covered[axis][cells] = True
+        return True
+
+    def _swept(self) -> list[int]:
+        axis = self.axes[0]
+        cells = np.flatnonzero(self._readable[axis])
+        step = max(1, int(1.05 * _STEP_MM / self.head.cell_mm[axis]))
+        count = ceil((len(cells) - 1) / step) + 1
+        one_finding = _MOST_CLOSER + _MOST_ACROSS * len(self.axes[1:])
+        return _evenly(cells, min(max(count, _FEWEST_SWEPT), MOST_SLICES - one_finding))
+
     def _plan(self, axis: int, span: slice) -> tuple[NDArray[np.intp], list[int]]:
         """Return the cells of a finding and its rim along one axis, and those to read."""
         main = axis == self.axes[0]
-        cell_mm = self.head.cell_mm[axis]
+        cell_mm, covered = self.head.cell_mm[axis], self.sample.covered[axis]
         rim = round(_RIM_MM / cell_mm)
-        cells = np.flatnonzero(self.covered[axis] if main else self._readable[axis])
+        cells = np.flatnonzero(covered if main else self._readable[axis])
         cells = cells[(cells >= span.start - rim) & (cells < span.stop + rim)]
-        known = np.isin(cells, list(self.readings[axis])) if main else self.covered[axis][cells]
+        known = np.isin(cells, list(self.sample.readings[axis])) if main else covered[cells]
         count = ceil(np.sum(~known) * cell_mm / _CLOSER_MM) + 1
         return cells, _evenly(cells[~known], min(count, _MOST_CLOSER if main else _MOST_ACROSS))
 
-    def _read(self, axis: int, cells: Sequence[int]) -> None:
-        spacing = self.head.upright.pixel_spacing(axis)
-        for start in range(0, len(cells), _BATCH):
-            batch = cells[start : start + _BATCH]
-            inputs = [prepare(self.head.cut(axis, c), self.model.spec.size, spacing) for c in batch]
-            outputs = self.model.run([prepared.image for prepared in inputs])
-            for cell, prepared, raw in zip(batch, inputs, outputs, strict=True):
-                self.readings[axis][cell] = Reading(raw, prepared.placement)
+    def _read(self, axis: int, cells: Sequence[int]) -> dict[int, Reading]:
+        readings, spacing = self.sample.readings[axis], self.head.upright.pixel_spacing(axis)
+        unread = [cell for cell in cells if cell not in readings]
+        for batch in batched(unread, _BATCH, strict=False):
+            slices = [self.head.cut(axis, cell) for cell in batch]
+            readings.update(zip(batch, read_slices(self.model, slices, spacing), strict=True))
+        return {cell: readings[cell] for cell in cells}
 
 
 def interpolate(values: Values, axis: int, known: Sequence[int], wanted: Sequence[int]) -> Values:

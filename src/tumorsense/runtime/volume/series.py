@@ -1,0 +1,100 @@
+"""What one volume shows, before it is weighed with the study's other series."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from tumorsense.core.evidence import Concern, Evidence
+from tumorsense.core.labels import mask_region
+from tumorsense.preprocess.volume import Head
+from tumorsense.runtime.explain import Values
+from tumorsense.runtime.sequences import SequenceGuess, guess_sequence
+from tumorsense.runtime.status import decide
+from tumorsense.runtime.volume import gate
+from tumorsense.runtime.volume.coverage import shortfall
+from tumorsense.runtime.volume.fusion import fuse
+from tumorsense.runtime.volume.maps import outline_findings, region_odds
+from tumorsense.runtime.volume.sampling import Sample, Sampler
+from tumorsense.runtime.volume.scores import study_logits
+
+_SLICES_ONLY = "This model only classifies slices, which is not enough to clear a study."
+_UNCONFIRMED = "A finding in one slice was not confirmed by the slices around it."
+
+
+@dataclass(frozen=True, eq=False)
+class Findings:
+    """The maps are on the head's grid.
+
+    Attributes:
+        sample: The slices that were read.
+        guess: The sequence.
+        evidence: For an answer from this volume alone.
+        found: Whether that answer is a finding.
+        probability: Of any finding.
+        support: The fused log-odds of tumour.
+        outline: Of the findings, or of the most doubtful place if there is none.
+        step_mm: The widest gap in the sweep.
+    """
+
+    sample: Sample
+    guess: SequenceGuess
+    evidence: Evidence
+    found: bool
+    probability: float
+    support: Values
+    outline: Values
+    step_mm: float
+
+    @property
+    def head(self) -> Head:
+        """The volume."""
+        return self.sample.head
+
+    @property
+    def whole_brain(self) -> bool:
+        """Whether it is known to cover the whole brain."""
+        return all(kind != "partial_coverage" for kind, _ in self.evidence.concerns)
+
+
+def survey(sampler: Sampler, named: str | None) -> Findings | None:
+    """Read a volume and fuse its slices. None if it is not brain MRI.
+
+    Args:
+        sampler: Of the volume.
+        named: The sequence that its header or name gives.
+    """
+    model, head, sample = sampler.model, sampler.head, sampler.sample
+    spec = model.spec
+    swept = sampler.sweep()
+    if (brain := gate.brain_cells(head, swept, spec.gate_threshold)) is None:
+        return None
+    sampler.restrict(brain)
+    guess = guess_sequence(spec, (swept[cell] for cell in swept if cell in brain), named)
+    fused = fuse(sampler)
+    outline = outline_findings(fused)
+    mass = outline > 0
+    if model.gives("regions") and (core := mask_region(None, spec.regions)):
+        # Slices that cut only oedema say little of the type.
+        inner = mass & (region_odds(sample, [r.name for r in spec.regions].index(core)) > 0)
+        mass = inner if inner.any() else mass
+
+    concerns = []
+    if lacking := shortfall(head, brain):
+        concerns.append(Concern("partial_coverage", lacking))
+    if not model.outlines:
+        concerns.append(Concern("insensitive", _SLICES_ONLY))
+    if fused.disputed:
+        concerns.append(Concern("unconfirmed_finding", _UNCONFIRMED))
+    logits = study_logits(sample, fused.support, mass, spec.labels)
+    evidence = Evidence(logits, guess.sequence, tuple(concerns), study=True)
+    verdict = decide(evidence, spec)
+    return Findings(
+        sample,
+        guess,
+        evidence,
+        found=spec.labels.is_finding(verdict.label),
+        probability=1 - verdict.probabilities.get(spec.labels.negative or "", 0),
+        support=fused.support,
+        outline=outline,
+        step_mm=float(np.diff([*swept]).max(initial=1) * head.cell_mm[head.axes[0]]),
+    )
