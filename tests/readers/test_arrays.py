@@ -3,7 +3,7 @@ import pytest
 
 from tests.builders.volumes import phantom
 from tumorsense.core.errors import ReadError
-from tumorsense.readers.read import read_source
+from tumorsense.readers.read import read_scan
 
 VOLUME = phantom()
 GREY = (VOLUME[6] // 3).astype(np.uint8)
@@ -25,12 +25,12 @@ GREY = (VOLUME[6] // 3).astype(np.uint8)
     ids=lambda array: f"{array.dtype}{array.shape}",
 )
 def test_a_picture_is_taken_in_any_layout(array):
-    np.testing.assert_allclose(read_source(array).pixels, GREY, atol=0.01)
+    np.testing.assert_allclose(read_scan(array).pixels, GREY, atol=0.01)
 
 
 @pytest.mark.parametrize("volume", [VOLUME, VOLUME[::4], VOLUME[:2]], ids=len)
 def test_three_axes_that_are_not_channels_are_a_volume_without_geometry(volume):
-    scan = read_source(volume)
+    scan = read_scan(volume)
     np.testing.assert_array_equal(scan.pixels, volume)
     assert scan.affine is None
     assert scan.spacing is None
@@ -38,7 +38,7 @@ def test_three_axes_that_are_not_channels_are_a_volume_without_geometry(volume):
 
 def test_values_that_are_not_numbers_become_the_nearest_grey_in_a_copy():
     array = np.array([[np.nan, 2], [5, np.inf]], np.float32)
-    assert read_source(array).pixels.tolist() == [[2, 2], [5, 5]]
+    assert read_scan(array).pixels.tolist() == [[2, 2], [5, 5]]
     assert np.isnan(array[0, 0])
 
 
@@ -58,4 +58,4 @@ def test_values_that_are_not_numbers_become_the_nearest_grey_in_a_copy():
 )
 def test_what_is_no_scan_gets_a_cause(source, cause):
     with pytest.raises(ReadError, match=cause):
-        read_source(source)
+        read_scan(source)

@@ -5,7 +5,7 @@ from pydicom import uid
 from tests.builders.dicom import PATIENT_NAME, make_series, save, write_series
 from tests.builders.volumes import make_affine, phantom
 from tumorsense.core.errors import ReadError
-from tumorsense.readers.read import read_source
+from tumorsense.readers.read import open_exam, read_scan
 from tumorsense.readers.series import sequences
 from tumorsense.readers.series.enhancement import enhanced, thumbnail
 
@@ -51,6 +51,12 @@ def timed(repetition, echo, inversion=None):
         ("T1 pre-op +C", "t1", True),
         ("T1 post-op", "t1", None),
         ("T1 post perfusion", "t1", True),
+        ("T1 C-", "t1", False),
+        ("T1 vor KM", "t1", False),
+        ("T1 dopo mdc", "t1", True),
+        ("T1 Gadavist", "t1", True),
+        ("Pre-surgical T1 +C", "t1", True),
+        ("T1 post 3 plane", "t1", True),
         ("T1 cor", "t1", None),
         ("t2_space_dark-fluid_sag", "flair", None),
         ("T2 FLAIR post", "flair", True),
@@ -84,7 +90,7 @@ def test_names_as_scanners_write_them(name, weighting, contrast):
     ],
 )
 def test_the_best_series_is_chosen_and_each_other_is_accounted_for(tmp_path, series):
-    scan = read_source(write_study(tmp_path, *series))
+    scan = read_scan(write_study(tmp_path, *series))
     np.testing.assert_array_equal(scan.pixels, VOLUME + 1)
     assert scan.series.why.startswith("Series 1 ")
     assert sorted(one.what[:8] for one in scan.skipped) == [
@@ -99,7 +105,7 @@ def test_with_identical_headers_the_pixels_tell_which_is_after_contrast(tmp_path
     # Each has its own noise and gain.
     pair = [phantom((8, 48, 40), seed=1) * 1.7, with_contrast(VOLUME)]
     series = [{"pixels": pixels, "ContrastBolusAgent": agent} for pixels in pair]
-    scan = read_source(write_study(tmp_path, *(series[::-1] if after == 1 else series), "FLAIR"))
+    scan = read_scan(write_study(tmp_path, *(series[::-1] if after == 1 else series), "FLAIR"))
     assert chosen(scan) == after
     assert "enhances" in scan.series.why
 
@@ -107,12 +113,12 @@ def test_with_identical_headers_the_pixels_tell_which_is_after_contrast(tmp_path
 def test_two_scans_in_one_series_are_told_apart_too(tmp_path):
     for number, pixels in enumerate([with_contrast(VOLUME), VOLUME]):
         write_series(tmp_path, pixels, SeriesInstanceUID="1.2.3", AcquisitionNumber=number)
-    assert read_source(tmp_path).pixels.max() > 800
-    np.testing.assert_array_equal(read_source(tmp_path, "1.2").pixels, VOLUME)
+    assert read_scan(tmp_path).pixels.max() > 800
+    np.testing.assert_array_equal(read_scan(tmp_path, "1.2").pixels, VOLUME)
 
 
 def test_a_real_head_that_moved_is_not_taken_for_contrast_but_a_lesion_is(data):
-    head = read_source(min(data.glob("volumes/ixi/*"))).pixels.astype(np.float32)
+    head = read_scan(min(data.glob("volumes/ixi/*"))).pixels.astype(np.float32)
     moved = np.roll(head, (1, 1), (1, 2)) * 1.3
     lit = moved.copy()
     lit[tuple(slice(side // 2 - 9, side // 2 + 9) for side in head.shape)] *= 3
@@ -123,47 +129,33 @@ def test_a_real_head_that_moved_is_not_taken_for_contrast_but_a_lesion_is(data):
     assert not enhanced(head, lit)
 
 
-def test_the_model_is_asked_only_when_headers_and_pixels_leave_it_open(tmp_path):
-    asked = []
-
-    def hint(scan):
-        asked.append(chosen(scan))
-        return (0.1, 0.9, 0.0) if chosen(scan) == 1 else (0.9, 0.1, 0.0)
-
-    assert chosen(read_source(write_study(tmp_path / "a", "T1", "T1 post"), hint=hint)) == 2
-    assert chosen(read_source(write_study(tmp_path / "b", "T1"), hint=hint)) == 1
-    assert asked == []
-    scan = read_source(write_study(tmp_path / "c", "T1", "T1", "FLAIR"), hint=hint)
-    assert scan.series.why == "Series 1 (T1) looks like contrast T1 to the model."
-
-
 def test_with_nothing_else_to_go_on_the_later_twin_is_taken(tmp_path):
     write_study(tmp_path, {"SeriesTime": "101500.5"}, {"SeriesTime": "0959"})
-    assert chosen(read_source(tmp_path, hint=lambda scan: (0.8, 0.2, 0.0))) == 1
+    assert chosen(read_scan(tmp_path)) == 1
 
 
 def test_a_series_is_selected_by_number_uid_or_part_of_its_name(tmp_path):
     write_study(tmp_path, "T1 post", {"SeriesInstanceUID": "1.2.3"}, "Ax FLAIR", "survey")
     picks = {2: 2, "2": 2, "1.2.3": 2, "t1": 2, "flair": 3, "survey": 4}
-    assert {key: chosen(read_source(tmp_path, key)) for key in picks} == picks
-    with pytest.raises(ReadError, match=r"no series '9'\. It has: Series 1 \(T1 post\); Series 2"):
-        read_source(tmp_path, 9)
+    assert {key: chosen(read_scan(tmp_path, key)) for key in picks} == picks
+    with pytest.raises(ReadError, match=r"no series '9'\. It has: Series 1 \(contrast T1, ax"):
+        read_scan(tmp_path, 9)
 
 
 def test_each_option_selects_its_own_series_even_if_numbers_repeat(tmp_path):
     for offset, name in enumerate(["T1 post", "FLAIR", "FLAIR", "DWI"]):
         write_series(tmp_path, VOLUME + offset, SeriesDescription=name)
-    options = read_source(tmp_path).series.options
-    offsets = [read_source(tmp_path, key).pixels.min() - VOLUME.min() for key, _ in options]
+    options = read_scan(tmp_path).series.options
+    offsets = [read_scan(tmp_path, key).pixels.min() - VOLUME.min() for key, _ in options]
     assert offsets == [0, 1, 2]
 
 
 def test_a_damaged_best_series_gives_way_to_the_next_with_a_note(tmp_path):
     for path in sorted(write_study(tmp_path, "T1 post", "FLAIR").iterdir())[:8]:
         path.write_bytes(path.read_bytes()[:-99])
-    scan = read_source(tmp_path)
+    scan = read_scan(tmp_path)
     assert chosen(scan) == 2
-    assert scan.skipped[0].what == "Series 1 (T1 post)"
+    assert scan.skipped[0].what == "Series 1 (contrast T1, axial)"
     assert "cut off" in scan.skipped[0].why
 
 
@@ -184,25 +176,27 @@ def test_a_damaged_best_series_gives_way_to_the_next_with_a_note(tmp_path):
 )
 def test_an_unsuited_series_is_refused_from_its_header_alone(tmp_path, tags, why):
     save(tmp_path, make_series(VOLUME[:2], PixelData=b"", **tags))
-    scan = read_source(tmp_path)
-    assert why in scan.refusal
-    assert scan.skipped[0].why == scan.refusal
-    assert scan.dicom[0].header.StudyID == "1"
+    exam = open_exam(tmp_path)
+    assert why in exam.refusal
+    assert (exam.skipped[0].why, exam.structural) == (exam.refusal, ())
+    assert exam.source.header.StudyID == "1"
+    with pytest.raises(ReadError, match=why):
+        read_scan(exam)
 
 
 def test_a_time_series_is_refused_even_if_asked_for(tmp_path):
     for point in range(3):
         write_series(tmp_path, VOLUME, SeriesInstanceUID="1.2.3", TemporalPositionIdentifier=point)
-    assert "4D series of 3 volumes" in read_source(tmp_path, 1).refusal
+    assert "4D series of 3 volumes" in open_exam(tmp_path, 1).refusal
 
 
 def test_the_dose_screen_of_a_ct_study_is_not_analysed(tmp_path):
-    scan = read_source(write_study(tmp_path, {"Modality": "OT"}, {"Modality": "CT"}))
-    assert scan.refusal == "It is CT, not MRI."
+    exam = open_exam(write_study(tmp_path, {"Modality": "OT"}, {"Modality": "CT"}))
+    assert exam.refusal == "It is CT, not MRI."
 
 
 @pytest.mark.parametrize(
     ("folder", "why"), [("dcm_qa_ts/In", "mosaic"), ("dcm_qa_philips_enh/In", "perfusion")]
 )
 def test_real_functional_series_are_refused(data, folder, why):
-    assert why in read_source(data / "dicom" / folder).refusal
+    assert why in open_exam(data / "dicom" / folder).refusal

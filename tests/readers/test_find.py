@@ -18,7 +18,7 @@ from tumorsense.readers.discovery import walk
 from tumorsense.readers.discovery.find import find_items
 from tumorsense.readers.discovery.uploads import uploaded_items
 from tumorsense.readers.quiet import quiet
-from tumorsense.readers.read import read_item, read_source
+from tumorsense.readers.read import open_exam, read_scan
 
 VOLUME = phantom((4, 48, 40))
 Image.fromarray(VOLUME[2]).save(_stream := io.BytesIO(), "PNG")
@@ -72,7 +72,7 @@ def test_a_file_that_is_named_beside_its_folder_comes_once_with_no_error(tmp_pat
 @pytest.mark.parametrize(("name", "cause"), [("none", "does not exist"), (".", "holds no pic")])
 def test_a_path_with_no_scan_gets_a_cause(tmp_path, name, cause):
     with pytest.raises(ReadError, match=cause):
-        read_source(tmp_path / name)
+        read_scan(tmp_path / name)
 
 
 @pytest.mark.parametrize("as_zip", [False, True])
@@ -89,20 +89,20 @@ def test_a_messy_folder_gives_one_item_for_each_study(tmp_path, as_zip):
     write(root, {"README": b"viewer", "__MACOSX/x/._IM0000": b"x"})
     source = zip_folder(root, tmp_path / "a.zip") if as_zip else root
     items = pickle.loads(pickle.dumps(list(find_items([source]))))
-    scans = [read_item(item) for item in items]
+    scans = [read_scan(item) for item in items]
     assert len({scan.name for scan in scans}) == 3
     for offset, scan in enumerate(scans):
         np.testing.assert_array_equal(scan.pixels, VOLUME + offset)
-    assert [one.what for one in scans[0].skipped] == ["Series 9 (T1)", f"{source}/README"]
+    assert [one.what for one in scans[0].skipped] == ["Series 9", "1 file"]
     with pytest.raises(ReadError, match="holds 3 studies"):
-        read_source(source)
+        read_scan(source)
 
 
 def test_a_study_is_read_past_the_pictures_of_a_viewer_beside_it(tmp_path):
     write_series(tmp_path / "DICOM", VOLUME)
-    scan = read_source(write(tmp_path, {"viewer/logo.png": PNG}))
+    scan = read_scan(write(tmp_path, {"viewer/logo.png": PNG}))
     assert scan.pixels.shape == VOLUME.shape
-    assert [one.what for one in scan.skipped] == [str(tmp_path / "viewer/logo.png")]
+    assert scan.skipped == (("1 file", "It is a picture, not part of the study."),)
 
 
 def test_a_stray_file_is_told_of_once_by_its_study_or_else_to_the_caller(tmp_path):
@@ -114,25 +114,25 @@ def test_a_stray_file_is_told_of_once_by_its_study_or_else_to_the_caller(tmp_pat
     assert [[one.what for one in each] for each in (*listed, told)] == [
         [str(tmp_path / "a/notes.txt")],
         [],
-        [str(tmp_path / "README")],
+        ["1 file"],
     ]
 
 
 def test_dicom_files_named_one_by_one_make_one_study(tmp_path):
     (item,) = find_items(write_series(tmp_path, VOLUME))
-    np.testing.assert_array_equal(read_item(item).pixels, VOLUME)
+    np.testing.assert_array_equal(read_scan(item).pixels, VOLUME)
 
 
 def test_a_dicomdir_tree_gives_its_studies(data):
     items = list(find_items([data / "dicom/pydicom_dicomdir/DICOMDIR"]))
     assert (len(items), sum(len(item.files) for item in items)) == (6, 31)
-    assert sum(read_item(item).refusal == "It is CT, not MRI." for item in items) == 2
+    assert sum(open_exam(item).refusal == "It is CT, not MRI." for item in items) == 2
 
 
 def test_no_zip_member_is_written_anywhere_whatever_its_name(tmp_path):
     names = ["../up.png", str(tmp_path / "absolute.png"), "a\\..\\..\\back.png"]
     write(tmp_path, {"in/a.zip": zipped(dict.fromkeys(names, PNG))})
-    scans = [read_item(item) for item in find_items([tmp_path / "in/a.zip"])]
+    scans = [read_scan(item) for item in find_items([tmp_path / "in/a.zip"])]
     assert [scan.pixels.shape for scan in scans] == [(48, 40)] * 3
     assert not any(".." in scan.name for scan in scans)
     assert [path.name for path in tmp_path.rglob("*")] == ["in", "a.zip"]
@@ -145,7 +145,7 @@ def test_no_zip_member_is_written_anywhere_whatever_its_name(tmp_path):
 def test_a_zip_past_a_limit_is_refused(monkeypatch, limit, value, cause):
     monkeypatch.setattr(walk, limit, value)
     with pytest.raises(ReadError, match=cause):
-        read_source(zipped({f"{number}.png": PNG for number in range(30)}))
+        read_scan(zipped({f"{number}.png": PNG for number in range(30)}))
 
 
 def with_password_flag(content):
@@ -168,7 +168,7 @@ def with_password_flag(content):
 )
 def test_a_zip_that_cannot_be_read_gets_a_cause(content, cause):
     with pytest.raises(ReadError, match=cause):
-        read_source(content)
+        read_scan(content)
 
 
 def test_uploads_are_grouped_and_leave_nothing_on_disk(tmp_path, monkeypatch):
@@ -185,7 +185,7 @@ def test_uploads_are_grouped_and_leave_nothing_on_disk(tmp_path, monkeypatch):
             "empty.jpg",
             "study",
         ]
-        np.testing.assert_array_equal(read_item(items[-1]).pixels, VOLUME)
+        np.testing.assert_array_equal(read_scan(items[-1]).pixels, VOLUME)
     assert not list(private.iterdir())
 
 

@@ -9,7 +9,7 @@ from PIL import Image, ImageOps
 
 from tumorsense.core.errors import ReadError
 from tumorsense.preprocess.slices import prepare
-from tumorsense.readers.read import read_source
+from tumorsense.readers.read import read_scan
 
 SIZE = 64
 
@@ -78,7 +78,7 @@ FORMS = {
 
 @pytest.mark.parametrize("form", FORMS)
 def test_every_form_gives_the_model_the_same_picture(clean, form):
-    scan = read_source(FORMS[form](clean))
+    scan = read_scan(FORMS[form](clean))
     assert scan.pixels.shape == clean.shape
     assert scan.colour == 0
     difference = prepare(scan.pixels, SIZE).image - prepare(clean, SIZE).image
@@ -90,13 +90,13 @@ def test_every_form_gives_the_model_the_same_picture(clean, form):
 def test_a_cut_off_picture_is_never_read_in_part(clean, form, share, capfd):
     content = FORMS[form](clean)
     with pytest.raises(ReadError, match=r"cut off|not an image"):
-        read_source(content[: int(len(content) * share)])
+        read_scan(content[: int(len(content) * share)])
     assert not capfd.readouterr().err
 
 
 @pytest.mark.parametrize("grey", [0, 255])
 def test_a_margin_leaves_the_models_picture_alone(clean, grey):
-    scan = read_source(saved(on_margin(clean, grey), "PNG"))
+    scan = read_scan(saved(on_margin(clean, grey), "PNG"))
     difference = prepare(scan.pixels, SIZE).image - prepare(clean, SIZE).image
     assert np.abs(difference).mean() < 0.04
 
@@ -111,18 +111,18 @@ def test_exif_orientation_is_applied_as_a_viewer_would(clean, form, orientation)
     shown.getexif()[0x0112] = orientation
     expected = np.asarray(ImageOps.exif_transpose(shown), float)
     for source in (content, Image.open(io.BytesIO(content))):
-        assert np.abs(read_source(source).pixels - expected).mean() < 2
+        assert np.abs(read_scan(source).pixels - expected).mean() < 2
 
 
 @pytest.mark.parametrize("name", ["SCAN.JPG", "scan", "scan.dcm", "scan.nii.gz", "脳 мозг 🧠.png"])
 def test_the_name_does_not_matter(clean, tmp_path, name):
     (tmp_path / name).write_bytes(saved(clean, "PNG"))
-    np.testing.assert_array_equal(read_source(tmp_path / name).pixels, clean)
+    np.testing.assert_array_equal(read_scan(tmp_path / name).pixels, clean)
 
 
 def test_pages_of_a_tiff_are_slices_and_a_thumbnail_is_noted(clean):
     pages = [Image.fromarray(clean // 2), Image.fromarray(clean[::4, ::4])]
-    scan = read_source(saved(clean, "TIFF", save_all=True, append_images=pages))
+    scan = read_scan(saved(clean, "TIFF", save_all=True, append_images=pages))
     np.testing.assert_array_equal(scan.pixels, [clean, clean // 2])
     assert [one.what for one in scan.skipped] == ["Page 3"]
 
@@ -130,8 +130,8 @@ def test_pages_of_a_tiff_are_slices_and_a_thumbnail_is_noted(clean):
 def test_a_tint_is_not_colour_but_a_photo_is(clean):
     tinted = (in_rgb(clean) * [0.7, 0.85, 1]).astype(np.uint8)
     photo = np.dstack([clean, clean[::-1], clean[:, ::-1]])
-    assert read_source(saved(tinted, "PNG")).colour < 0.01
-    assert read_source(saved(photo, "PNG")).colour > 0.2
+    assert read_scan(saved(tinted, "PNG")).colour < 0.01
+    assert read_scan(saved(photo, "PNG")).colour > 0.2
 
 
 @pytest.mark.parametrize("side", [7100, 60_000])
@@ -140,7 +140,7 @@ def test_a_picture_past_the_limit_is_refused_from_its_header(clean, side):
     struct.pack_into(">II", content, 16, side, side)
     struct.pack_into(">I", content, 29, zlib.crc32(content[12:29]))
     with pytest.raises(ReadError, match="more than 50,000,000 pixels"):
-        read_source(content)
+        read_scan(content)
 
 
 @pytest.mark.parametrize(
@@ -155,4 +155,4 @@ def test_a_picture_past_the_limit_is_refused_from_its_header(clean, side):
 def test_a_file_that_is_no_picture_gets_a_one_line_cause(tmp_path, content, cause):
     (tmp_path / "scan.jpg").write_bytes(content)
     with pytest.raises(ReadError, match=rf"scan\.jpg .*{cause}[^\n]*$"):
-        read_source(tmp_path / "scan.jpg")
+        read_scan(tmp_path / "scan.jpg")

@@ -11,11 +11,13 @@ _LABEL_MAP = (
     r"[ad]?seg|segm|segmentation|(brain|tumou?r|lesion)?mask|labels?|labelmap|roi|gtv?|truth"
 )
 _SEQUENCE = (
-    r"(ce-[a-z0-9]+_|ce?)?t1[wn]?([-_+]?(ce|c|gd|gad|km|post|pre))?"
+    r"(ce-[a-z0-9]+_|ce?)?(t1[wn]?([-_ ]?mprage)?|mprage)"
+    r"([-_+ ]{0,2}(ce|c\+?|gd|gad[a-z]*|km|contrast|(post|pre)([-_ ]?(contrast|gd|gad))?))?"
     r"|(t2[-_]?)?flair|t2[wf]?|pd|swi|dwi|adc|bold|asl"
 )
 _ENDS_AS_LABEL_MAP = re.compile(rf"(?<![a-z])({_LABEL_MAP})$")
 _ROLE = re.compile(rf"(?<![a-z0-9])({_SEQUENCE}|{_LABEL_MAP})(?![a-z0-9])")
+_PLANE = re.compile(r"[-_ ]?(?<![a-z0-9])(ax|axial|tra|sag|sagittal|cor|coronal|3d)(?![a-z0-9])")
 _SYSTEM = ("__macosx", "thumbs.db", "desktop.ini", ".ds_store")
 _NOTES = (".json", ".txt", ".md5", ".sha256", ".png", ".jpg")
 _TEMPORARY = re.compile(r"tmp|temp|partial|incoming|incomplete", re.IGNORECASE)
@@ -74,7 +76,8 @@ def split_role(name: str) -> tuple[str, str]:
     roles = list(_ROLE.finditer(text))
     if not roles:
         return name, ""
-    return text[: roles[-1].start()] + text[roles[-1].end() :], roles[-1].group()
+    case = text[: roles[-1].start()] + text[roles[-1].end() :]
+    return _PLANE.sub("", case), roles[-1].group()
 
 
 def base_name(name: str) -> str:

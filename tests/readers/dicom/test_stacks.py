@@ -11,7 +11,7 @@ from pydicom.uid import generate_uid
 from tests.builders.dicom import make_enhanced, make_series, save, write_series
 from tests.builders.volumes import make_affine, phantom
 from tumorsense.core.errors import ReadError
-from tumorsense.readers.read import read_source
+from tumorsense.readers.read import read_scan
 
 VOLUME = phantom()
 
@@ -29,7 +29,7 @@ def test_shuffled_oblique_slices_are_ordered_by_geometry(tmp_path, plane, enhanc
     for number, dataset in enumerate(series, 1):
         dataset.InstanceNumber = number
     save(tmp_path, [make_enhanced(series)] if enhanced else series)
-    scan = read_source(tmp_path)
+    scan = read_scan(tmp_path)
     np.testing.assert_array_equal(scan.pixels, VOLUME)
     np.testing.assert_allclose(scan.affine, affine, atol=1e-4)
     assert scan.skipped == ()
@@ -47,7 +47,7 @@ def test_rounded_positions_still_make_a_square_even_grid(tmp_path, step, roundin
         one.ImagePositionPatient = rounded.round(1).tolist()
         one.ImageOrientationPatient = np.round(one.ImageOrientationPatient, 3 + index % 2).tolist()
     save(tmp_path, series)
-    scan = read_source(tmp_path)
+    scan = read_scan(tmp_path)
     np.testing.assert_array_equal(scan.pixels, VOLUME)
     np.testing.assert_allclose(scan.affine, affine, atol=0.03)
     products = scan.affine[:3, :3].T @ scan.affine[:3, :3]
@@ -58,7 +58,7 @@ def test_a_sheared_stack_keeps_its_shear(tmp_path):
     affine = make_affine()
     affine[1, 0] = 1
     write_series(tmp_path, VOLUME, affine)
-    np.testing.assert_allclose(read_source(tmp_path).affine, affine)
+    np.testing.assert_allclose(read_scan(tmp_path).affine, affine)
 
 
 @pytest.mark.parametrize(("new_uid", "rounding"), [(False, 0), (True, 0), (True, 0.125)])
@@ -68,32 +68,24 @@ def test_a_slice_sent_twice_is_read_once_and_noted(tmp_path, new_uid, rounding):
     again.ImagePositionPatient[2] += rounding
     if new_uid:
         again.SOPInstanceUID = generate_uid()
-    paths = save(tmp_path, [*series, again])
-    scan = read_source(tmp_path)
+    save(tmp_path, [*series, again])
+    scan = read_scan(tmp_path)
     np.testing.assert_array_equal(scan.pixels, VOLUME)
-    assert scan.skipped == ((str(paths[-1]), "It repeats a slice that was read already."),)
-
-
-def test_the_path_of_a_skipped_file_does_not_name_the_patient(tmp_path):
-    paths = write_series(tmp_path / "QUILLFEATHER ZENOBIA_19570321", VOLUME)
-    paths[0].with_name("Quillfeather.MR.0001.IMA").write_bytes(paths[0].read_bytes())
-    assert [one.what for one in read_source(tmp_path).skipped] == [
-        str(tmp_path / "… …_…" / "….MR.0001.IMA")
-    ]
+    assert scan.skipped == (("1 file", "It repeats a slice that was read already."),)
 
 
 def test_a_series_sent_three_times_is_not_taken_for_a_time_series(tmp_path):
     save(tmp_path, make_series(VOLUME) * 3)
-    scan = read_source(tmp_path)
+    scan = read_scan(tmp_path)
     np.testing.assert_array_equal(scan.pixels, VOLUME)
-    assert (len(scan.skipped), scan.skipped[-1].what) == (21, "4 more")
+    assert scan.skipped == (("24 files", "Each repeats a slice that was read already."),)
 
 
 def test_missing_slices_are_filled_and_noted_and_the_rest_keep_their_places(tmp_path):
     paths = write_series(tmp_path, VOLUME)
     for index in (3, 7, 8):
         paths[index].unlink()
-    scan = read_source(tmp_path)
+    scan = read_scan(tmp_path)
     np.testing.assert_allclose(scan.affine, make_affine())
     np.testing.assert_array_equal(scan.pixels[9:], VOLUME[9:])
     np.testing.assert_allclose(scan.pixels[3], VOLUME[[2, 4]].mean(axis=0), atol=1)
@@ -107,18 +99,18 @@ def test_damaged_slices_are_noted_and_a_good_copy_stands_in(tmp_path):
     for index in (0, 2, 5):
         cut_off(paths[index])
     paths[8].write_bytes(paths[8].read_bytes()[:400])
-    scan = read_source(tmp_path)
+    scan = read_scan(tmp_path)
     np.testing.assert_array_equal(scan.pixels[:4], VOLUME[1:5])
     np.testing.assert_allclose(scan.affine[:, 3], make_affine() @ [1, 0, 0, 1])
-    damaged = {one.what for one in scan.skipped if one.why == "It is cut off or damaged."}
-    assert damaged == {str(paths[index]) for index in (0, 2, 5, 8)}
+    assert [one.what for one in scan.skipped if "damaged" in one.why] == ["3 files", "1 file"]
+    assert [one.kind for one in scan.concerns] == ["unread_series"]
 
 
 def test_a_series_that_is_mostly_damaged_is_an_error(tmp_path):
     for path in write_series(tmp_path, VOLUME)[3:]:
         cut_off(path)
     with pytest.raises(ReadError, match="cut off"):
-        read_source(tmp_path)
+        read_scan(tmp_path)
 
 
 def test_uneven_spacing_keeps_every_slice_and_gives_no_geometry(tmp_path):
@@ -126,7 +118,7 @@ def test_uneven_spacing_keeps_every_slice_and_gives_no_geometry(tmp_path):
     for dataset, height in zip(series, np.cumsum([3] * 6 + [4.4] * 6), strict=True):
         dataset.ImagePositionPatient = [0, 0, round(height, 1)]
     save(tmp_path, series[::-1])
-    scan = read_source(tmp_path)
+    scan = read_scan(tmp_path)
     np.testing.assert_array_equal(scan.pixels, VOLUME)
     assert (scan.affine, scan.spacing) == (None, (2, 2))
     assert "uneven" in scan.skipped[0].why
@@ -135,7 +127,7 @@ def test_uneven_spacing_keeps_every_slice_and_gives_no_geometry(tmp_path):
 @pytest.mark.parametrize("orientation", [None, [0] * 6])
 def test_slices_without_geometry_are_ordered_by_number(tmp_path, orientation):
     save(tmp_path, make_series(VOLUME, ImageOrientationPatient=orientation)[::-1])
-    scan = read_source(tmp_path)
+    scan = read_scan(tmp_path)
     np.testing.assert_array_equal(scan.pixels, VOLUME)
     assert scan.affine is None
 
@@ -151,7 +143,7 @@ def test_a_careless_anonymiser_loses_no_slice(tmp_path, fault):
         else:
             dataset.ImagePositionPatient = [0, 0, 0]
     save(tmp_path, series)
-    np.testing.assert_array_equal(read_source(tmp_path).pixels, VOLUME)
+    np.testing.assert_array_equal(read_scan(tmp_path).pixels, VOLUME)
 
 
 def test_a_reference_image_and_phase_images_in_the_series_are_set_apart(tmp_path):
@@ -159,9 +151,9 @@ def test_a_reference_image_and_phase_images_in_the_series_are_set_apart(tmp_path
     write_series(tmp_path, VOLUME[0], make_affine("sagittal"), **same)
     write_series(tmp_path, VOLUME[::-1], ImageType=["ORIGINAL", "PRIMARY", "P"], **same)
     write_series(tmp_path, VOLUME, **same)
-    scan = read_source(tmp_path)
+    scan = read_scan(tmp_path)
     np.testing.assert_array_equal(scan.pixels, VOLUME)
-    assert [one.why[:17] for one in scan.skipped] == ["It has few slices", "It is a phase ima"]
+    assert [one.why[:17] for one in scan.skipped] == ["It is a localizer", "It is a phase ima"]
 
 
 def test_the_phase_frames_of_an_enhanced_object_are_set_apart(tmp_path):
@@ -171,7 +163,7 @@ def test_the_phase_frames_of_an_enhanced_object_are_set_apart(tmp_path):
         kind.FrameType = ["ORIGINAL", "PRIMARY", "T1", "NONE"]
         kind.ComplexImageComponent = "MAGNITUDE" if index < len(VOLUME) else "PHASE"
     save(tmp_path, [enhanced])
-    scan = read_source(tmp_path)
+    scan = read_scan(tmp_path)
     np.testing.assert_array_equal(scan.pixels, VOLUME)
     assert [one.why for one in scan.skipped] == ["It is a phase image."]
 
@@ -179,7 +171,7 @@ def test_the_phase_frames_of_an_enhanced_object_are_set_apart(tmp_path):
 def test_a_real_series_matches_simpleitk(data, tmp_path):
     with zipfile.ZipFile(data / "volumes/philips_t1_dicom.zip") as archive:
         archive.extractall(tmp_path, sorted(archive.namelist())[80:92])
-    scan = read_source(tmp_path)
+    scan = read_scan(tmp_path)
     image = sitk.ReadImage(sitk.ImageSeriesReader.GetGDCMSeriesFileNames(str(tmp_path / "mprage")))
     np.testing.assert_allclose(scan.pixels, sitk.GetArrayViewFromImage(image), rtol=1e-5)
     corner = image.TransformIndexToPhysicalPoint((250, 200, 11))
