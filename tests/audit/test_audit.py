@@ -115,7 +115,7 @@ def test_patients_masks_volumes_and_formulas_survive_the_round_trip(tmp_path):
     )
     lines, files = audited(tmp_path / "t.csv", tmp_path / "out")
     assert lines["Patients in several splits"] == "1 of 3"
-    assert lines["IDs in several sources"].startswith("1 running number, such as 12")
+    assert lines["IDs in several sources"].startswith("1, such as 12 in @a and b: a possible leak")
     assert [files["1.png"][column] for column in ("patient", "leak")] == ["'=1+1", "patient"]
     assert load_dataset(tmp_path / "out/clean.csv") == [
         replace(row, split="train") for row in load_dataset(tmp_path / "t.csv")

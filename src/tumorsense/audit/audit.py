@@ -1,30 +1,37 @@
 """Running an audit: read each file, group the copies, judge each picture, and split anew."""
 
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
-from functools import partial
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import count
 from pathlib import Path
 
 from tumorsense.audit.findings import File, Findings, Picture
 from tumorsense.audit.inspection import Inspection, inspect, refusal
+from tumorsense.audit.screening import passes_needed, screen
 from tumorsense.audit.shortcut import shortcut_score
 from tumorsense.core.errors import DataError, ReadError
 from tumorsense.core.labels import NO_TUMOR, UNTYPED
 from tumorsense.core.progress import Progress, silent
 from tumorsense.datasets.duplicates.copies import Duplicates, find_duplicates
-from tumorsense.datasets.groups import EARLIER, groups_of, leaks_among
+from tumorsense.datasets.groups import EARLIER, groups_of, leaks_among, possible_leaks
 from tumorsense.datasets.reading import read_each
 from tumorsense.datasets.rows import ALIKE, Row
-from tumorsense.datasets.splits import grouped_split
+from tumorsense.datasets.splits import repaired_split
 from tumorsense.models.predictor import Model
 from tumorsense.readers.discovery.walk import real_path
 
-CLEAN_SHARES = {"train": 0.7, "val": 0.15, "test": 0.15}
 
+def audit(
+    data: Path,
+    rows: Sequence[Row],
+    model: Model,
+    progress: Progress = silent,
+    check_all: bool = False,
+) -> Findings:
+    """Audit the rows of a folder or table, which is only read.
 
-def audit(data: Path, rows: Sequence[Row], model: Model, progress: Progress = silent) -> Findings:
-    """Audit the rows of a folder or table, which is only read."""
+    With `check_all`, the model sees every distinct picture, however many there are.
+    """
     files = [File(row, patient=row.person) for row in rows]
     inspections = _inspect_all(files, progress)
     readable = list(inspections)
@@ -32,20 +39,19 @@ def audit(data: Path, rows: Sequence[Row], model: Model, progress: Progress = si
     duplicates = find_duplicates([each.thumbnail for each in inspections.values()], advance)
     pictures = _pictures(inspections, duplicates)
     _mark_leaks(readable, duplicates)
-    groups = dict(
-        zip(readable, groups_of([file.row for file in readable], duplicates), strict=True)
-    )
+    groups = dict(zip(readable, groups_of([f.row for f in readable], duplicates), strict=True))
     _name_patients(readable, duplicates)
-    _judge(pictures, model, progress)
+    _judge(pictures, inspections, model, progress, check_all)
 
     usable = [picture for picture in pictures if picture.label and not picture.refusal]
-    labels, grouping = [each.label for each in usable], [groups[each.files[0]] for each in usable]
-    parts = grouped_split(labels, grouping, CLEAN_SHARES) if usable else []
+    best = [picture.files[0] for picture in usable]
+    labels, grouping = [picture.label for picture in usable], [groups[file] for file in best]
+    parts = repaired_split(labels, grouping, [each.splits for each in usable]) if usable else []
     for picture, part in zip(usable, parts, strict=True):
         picture.clean_split = part
-    traits = [inspections[picture.files[0]].traits for picture in usable]
+    traits = [(file.row.path, inspections[file].traits) for file in best]
     shortcut = shortcut_score(traits, labels, grouping)
-    return Findings(data, files, pictures, shortcut, model.spec.recipe == "evidence")
+    return Findings(data, files, pictures, shortcut, model.gives("gate"))
 
 
 def absolute(data: Path) -> Path:
@@ -70,11 +76,16 @@ def _inspect_all(files: Sequence[File], progress: Progress) -> dict[File, Inspec
 def _pictures(inspections: Mapping[File, Inspection], duplicates: Duplicates) -> list[Picture]:
     def worth(file: File) -> tuple[object, ...]:
         masked = bool(file.row.mask) and not file.fault
-        return inspections[file].plain, masked, bool(file.row.patient), inspections[file].size
+        return not inspections[file].refusal, masked, bool(file.row.patient), inspections[file].size
 
-    copies = defaultdict(list)
+    # A volume is compared by one slice, which its study's other sequences can all but repeat.
+    sequences: dict[int, set[str]] = defaultdict(set)
     for file, first in zip(inspections, duplicates.picture, strict=True):
-        copies[first].append(file)
+        sequences[first] |= {file.row.sequence} - {""}
+    copies = defaultdict(list)
+    for (file, seen), first in zip(inspections.items(), duplicates.picture, strict=True):
+        apart = seen.volume and len(sequences[first]) > 1
+        copies[first, seen.volume, file.row.sequence if apart else ""].append(file)
     pictures = []
     for number, files in enumerate(copies.values(), 1):
         label = _agreed({file.row.label for file in files})
@@ -94,6 +105,7 @@ def _mark_leaks(files: Sequence[File], duplicates: Duplicates) -> None:
     rows = [file.row for file in files]
     for split, earlier in EARLIER.items():
         leaks = leaks_among(rows, split, duplicates.picture)
+        possible = possible_leaks(rows, split)
         seen = {
             cluster
             for row, cluster in zip(rows, duplicates.cluster, strict=True)
@@ -102,7 +114,8 @@ def _mark_leaks(files: Sequence[File], duplicates: Duplicates) -> None:
         for file, cluster in zip(files, duplicates.cluster, strict=True):
             if file.row.split == split:
                 alike = not file.row.patient and cluster in seen
-                file.leak = leaks.get(file.row, "neighbour" if alike else "")
+                weaker = "possible" if file.row in possible else "neighbour" if alike else ""
+                file.leak = leaks.get(file.row, weaker)
 
 
 def _name_patients(files: Sequence[File], duplicates: Duplicates) -> None:
@@ -115,9 +128,26 @@ def _name_patients(files: Sequence[File], duplicates: Duplicates) -> None:
         file.patient = file.patient or named.get(picture) or alike[cluster]
 
 
-def _judge(pictures: Sequence[Picture], model: Model, progress: Progress) -> None:
-    advance = progress("Checking that distinct pictures are brain MRI", len(pictures))
-    reasons = read_each((each.files[0].row for each in pictures), partial(refusal, model=model))
-    for picture, reason in zip(pictures, reasons, strict=True):
-        picture.refusal = str(reason)
-        advance()
+def _judge(
+    pictures: Sequence[Picture],
+    inspections: Mapping[File, Inspection],
+    model: Model,
+    progress: Progress,
+    check_all: bool,
+) -> None:
+    for picture in pictures:
+        picture.refusal = inspections[picture.files[0]].refusal
+        picture.checked = bool(picture.refusal)
+    plain = [picture for picture in pictures if not picture.refusal]
+    passes = len(plain) if check_all else passes_needed(len(plain))
+    advance = progress("Checking that pictures are brain MRI", passes)
+
+    def accepts(chosen: list[int]) -> Iterator[bool]:
+        reasons = read_each(chosen, lambda at: refusal(plain[at].files[0].row, model))
+        for at, reason in zip(chosen, reasons, strict=True):
+            plain[at].refusal, plain[at].checked = str(reason), True
+            if not reason or passes == len(plain):
+                advance()
+            yield not reason
+
+    screen([inspections[each.files[0]].thumbnail.head for each in plain], passes, accepts)

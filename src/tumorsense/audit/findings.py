@@ -16,6 +16,7 @@ class Picture:
         files: Its copies, the one to keep first.
         label: What its copies agree on. Empty if they conflict.
         refusal: Why it is not brain MRI, or empty text.
+        checked: Whether it was looked at for that. In a large dataset, most are not.
         clean_split: Its part of the clean table. Empty if it is left out.
     """
 
@@ -23,7 +24,13 @@ class Picture:
     files: list[File]
     label: str
     refusal: str = ""
+    checked: bool = False
     clean_split: str = ""
+
+    @property
+    def splits(self) -> set[str]:
+        """The given splits that hold it. A file without one is trained on."""
+        return {file.row.split or "train" for file in self.files}
 
 
 @dataclass(eq=False)
@@ -35,7 +42,8 @@ class File:
         picture: None if it cannot be read.
         patient: As given, or else an ID for the slices that look like one patient's.
         fault: Why the file, or its mask, cannot be read. Otherwise empty.
-        leak: What it shares with an earlier split: `copy`, `patient`, `neighbour` or nothing.
+        leak: What it shares with an earlier split: a `copy`, its `patient`, a `neighbour` slice,
+            or as a `possible` leak the patient's ID in another source. Otherwise empty.
     """
 
     row: Row

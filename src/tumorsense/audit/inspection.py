@@ -20,14 +20,16 @@ class Inspection(NamedTuple):
         thumbnail: For finding its copies.
         traits: For the shortcut score.
         size: Its number of pixels.
-        plain: Whether its size and colour allow it to be MRI.
+        volume: Whether it has slices.
+        refusal: Why its size or colour rule out MRI, or empty text.
         mask_fault: Why its mask cannot be used, or empty text.
     """
 
     thumbnail: Thumbnail
     traits: list[float]
     size: int
-    plain: bool
+    volume: bool
+    refusal: str
     mask_fault: str
 
 
@@ -40,8 +42,8 @@ def inspect(row: Row) -> Inspection:
     except ReadError as error:
         fault = str(error)
     shown = _shown(scan)
-    plain = not picture_refusal(shown)
-    return Inspection(thumbnail_of(shown), traits(row.path, shown), scan.pixels.size, plain, fault)
+    size, volume, refused = scan.pixels.size, scan.pixels.ndim == 3, picture_refusal(shown) or ""
+    return Inspection(thumbnail_of(shown), traits(shown), size, volume, refused, fault)
 
 
 def refusal(row: Row, model: Model) -> str:

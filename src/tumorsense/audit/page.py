@@ -8,7 +8,7 @@ from pathlib import Path
 import cv2
 
 from tumorsense.audit.findings import File, Findings, Picture
-from tumorsense.audit.summary import SPLIT_WORDS, crossing_patients, summary
+from tumorsense.audit.summary import SPLIT_WORDS, crossing_patients, shared_ids, summary
 from tumorsense.core.errors import ReadError
 from tumorsense.datasets.duplicates.thumbnails import key_slice
 from tumorsense.datasets.groups import EARLIER
@@ -38,6 +38,7 @@ def audit_page(findings: Findings) -> str:
         repeats=[each.files[:2] for each in pictures if each.files[1:] and each not in leaked],
         refused=[each.files[:1] for each in pictures if each.refusal],
         patients=list(crossing_patients(files).items()),
+        shared=list(shared_ids(files).items()),
         faults=[file.fault for file in files if file.fault],
         labels=sorted({label for label, _ in given}),
         splits={s: word for s, word in SPLIT_WORDS.items() if any(s == at for _, at in given)},

@@ -14,7 +14,7 @@ from sklearn.metrics import balanced_accuracy_score
 from sklearn.model_selection import PredefinedSplit, cross_val_predict
 
 from tumorsense.core.scan import Scan
-from tumorsense.datasets.splits import grouped_split
+from tumorsense.datasets.splits import fold_numbers
 from tumorsense.readers.files import File, sniff
 from tumorsense.readers.pictures import FORMATS
 from tumorsense.readers.quiet import quiet
@@ -23,7 +23,7 @@ FEWEST_PICTURES = 20
 
 _BORDER = 0.03
 _FOLDS = 5
-_MOST_PICTURES = 5000
+_MOST_PICTURES = 2000
 
 
 class Shortcut(NamedTuple):
@@ -40,32 +40,37 @@ class Shortcut(NamedTuple):
     balanced: float
 
 
-def traits(path: Path, picture: Scan) -> list[float]:
-    """Describe a (row, column) picture by its size, its file's format and its outermost pixels."""
+def traits(picture: Scan) -> list[float]:
+    """Describe a (row, column) picture by its size and its outermost pixels."""
     pixels = picture.pixels
     height, width = pixels.shape
     down, across = (max(1, round(side * _BORDER)) for side in pixels.shape)
     strips = pixels[:down], pixels[-down:], pixels[:, :across], pixels[:, -across:]
     border = np.concatenate([strip.ravel() for strip in strips]).astype(np.float32)
     greys = (border.mean(), border.std(), border.min(), border.max(), np.mean(border == 0))
-    return [height, width, height / width, *_format(path), *map(float, greys)]
+    return [height, width, height / width, *map(float, greys)]
 
 
 def shortcut_score(
-    features: Sequence[Sequence[float]], labels: Sequence[str], groups: Sequence[int]
+    pictures: Sequence[tuple[Path, Sequence[float]]], labels: Sequence[str], groups: Sequence[int]
 ) -> Shortcut | None:
-    """Cross-validate a random forest. None if there are too few pictures, labels or groups."""
+    """Cross-validate a random forest on files' formats and `traits`.
+
+    None if there are too few pictures, labels or groups.
+    """
     if len(labels) < FEWEST_PICTURES:
         return None
     chosen = np.random.default_rng(0).permutation(len(labels))[:_MOST_PICTURES]
     truth = [labels[at] for at in chosen]
-    shares = dict.fromkeys(map(str, range(_FOLDS)), 1 / _FOLDS)
-    folds = list(map(int, grouped_split(truth, [groups[at] for at in chosen], shares)))
-    if len(set(truth)) < 2 or len(set(folds)) < 2:
+    held = [groups[at] for at in chosen]
+    if len(set(truth)) < 2 or len(set(held)) < 2:
         return None
     forest = RandomForestClassifier(30, min_samples_leaf=2, random_state=0)
-    values = np.nan_to_num(np.array(features, np.float32)[chosen])
-    guesses = cross_val_predict(forest, values, truth, cv=PredefinedSplit(folds))
+    features = [[*_format(pictures[at][0]), *pictures[at][1]] for at in chosen]
+    values = np.nan_to_num(np.array(features, np.float32))
+    folds = PredefinedSplit(fold_numbers(truth, held, _FOLDS))
+    with quiet():  # scikit-learn warns of labels with few pictures.
+        guesses = cross_val_predict(forest, values, truth, cv=folds)
     return Shortcut(
         float(np.mean(guesses == truth)),
         max(Counter(truth).values()) / len(truth),

@@ -3,7 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable
 
-from tumorsense.audit.findings import File, Findings
+from tumorsense.audit.findings import File, Findings, Picture
 from tumorsense.audit.shortcut import FEWEST_PICTURES
 from tumorsense.datasets.groups import EARLIER
 
@@ -15,25 +15,24 @@ def summary(findings: Findings) -> dict[str, str]:
     files, pictures = findings.files, findings.pictures
     unreadable = sum(file.picture is None for file in files)
     labels = Counter(file.row.label for file in files)
-    clean = Counter(picture.clean_split for picture in pictures)
     lines = {
         "Files": f"{len(files):,}, holding {_count(len(pictures), 'distinct picture')}",
         "Labels": ", ".join(f"{label} {count:,}" for label, count in labels.most_common()),
         **_leak_lines(files),
         "Patients in several splits": _patients_line(files),
         "Conflicting labels": _count(sum(not each.label for each in pictures), "picture"),
-        "Not brain MRI": _count(sum(bool(each.refusal) for each in pictures), "picture")
-        + ("" if findings.gated else " (by size and colour only, since this model cannot tell)"),
+        "Not brain MRI": _refusal_line(findings),
         "Unreadable": _count(unreadable, "file"),
         "Shortcut score": _shortcut_line(findings),
-        "Clean table": ", ".join(f"{clean[s]:,} {SPLIT_WORDS[s]}" for s in ("train", *EARLIER)),
+        "Clean table": _clean_line(pictures),
     }
     if masks := sum(bool(file.fault) for file in files) - unreadable:
         lines["Unreadable"] += f" and {_count(masks, 'mask')}"
-    if shared := _spread(files, lambda file: file.row.patient, lambda file: file.row.person):
+    if shared := shared_ids(files):
+        name, sources = next(iter(shared.items()))
         lines["IDs in several sources"] = (
-            f"{_count(len(shared), 'running number')}, such as {next(iter(shared))}: "
-            "counted as different patients, but kept together in the clean split"
+            f"{len(shared):,}, such as {name} in {' and '.join(sources)}: a possible leak, "
+            "so each is kept together in the clean split"
         )
     return lines
 
@@ -41,6 +40,11 @@ def summary(findings: Findings) -> dict[str, str]:
 def crossing_patients(files: Iterable[File]) -> dict[str, Counter[str]]:
     """Count the files, by split, of each named patient who is in more than one."""
     return _spread(files, lambda file: file.row.person, lambda file: file.row.split or "train")
+
+
+def shared_ids(files: Iterable[File]) -> dict[str, Counter[str]]:
+    """Count the files, by source, of each patient ID that is in more than one."""
+    return _spread(files, lambda file: file.row.patient, lambda file: file.row.source or "unnamed")
 
 
 def _spread(
@@ -60,6 +64,8 @@ def _leak_lines(files: list[File]) -> dict[str, str]:
             line = f"{copies:,} of {total:,} ({copies / total:.0%}) have a copy in an earlier split"
             if leaks["patient"]:
                 line += f", and {leaks['patient']:,} more their patient"
+            if leaks["possible"]:
+                line += f", and {leaks['possible']:,} more possibly their patient, by the ID"
             if leaks["neighbour"]:
                 line += f", and {leaks['neighbour']:,} more a neighbouring slice"
             lines[f"Leaked {SPLIT_WORDS[split]} files"] = line
@@ -70,6 +76,26 @@ def _patients_line(files: list[File]) -> str:
     if not (named := {file.row.person for file in files} - {""}):
         return "not known, since none is named; even the clean split may divide one's views"
     return f"{len(crossing_patients(files)):,} of {len(named):,}"
+
+
+def _refusal_line(findings: Findings) -> str:
+    pictures = findings.pictures
+    line = _count(sum(bool(each.refusal) for each in pictures), "picture")
+    if not findings.gated:
+        return f"{line} (by size and colour only, since this model cannot tell)"
+    if (checked := sum(each.checked for each in pictures)) < len(pictures):
+        return f"{line} among the {checked:,} most unusual; --check-all looks at every one"
+    return line
+
+
+def _clean_line(pictures: list[Picture]) -> str:
+    kept = [picture for picture in pictures if picture.clean_split]
+    counts = Counter(picture.clean_split for picture in kept)
+    line = ", ".join(f"{counts[split]:,} {SPLIT_WORDS[split]}" for split in ("train", *EARLIER))
+    if all(picture.splits == {"train"} for picture in kept):
+        return line
+    moved = sum(picture.splits != {picture.clean_split} for picture in kept)
+    return f"{line}; as given" + (f", but for {moved:,} that leaked" if moved else "")
 
 
 def _shortcut_line(findings: Findings) -> str:

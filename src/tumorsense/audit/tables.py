@@ -3,7 +3,11 @@
 from collections.abc import Iterator
 
 from tumorsense.audit.findings import File, Findings, Picture
+from tumorsense.datasets.names import letters
 from tumorsense.writers.records import csv_line
+
+_ALWAYS = ("path", "label", "mask", "patient", "source", "sequence", "split")
+_IF_USED = ("region", "mask_labels")
 
 
 def files_table(findings: Findings) -> str:
@@ -14,9 +18,14 @@ def files_table(findings: Findings) -> str:
 
 def clean_table(findings: Findings) -> str:
     """Return one row for each usable picture, in the form that `load_dataset` reads."""
-    header = ("path", "label", "mask", "patient", "source", "sequence", "split")
-    kept = (_clean_cells(picture) for picture in findings.pictures if picture.clean_split)
-    return "".join(map(csv_line, (header, *kept)))
+    rows = [_clean_cells(picture) for picture in findings.pictures if picture.clean_split]
+    header = [*_ALWAYS, *(name for name in _IF_USED if any(row[name] for row, _ in rows))]
+    # A column that was passed over must not take the role that it is named for.
+    taken = set(map(letters, header))
+    others = [name for name, _ in findings.files[0].row.extra]
+    others = [f"given {name}" if letters(name) in taken else name for name in others]
+    lines = ([*map(row.get, header), *extra] for row, extra in rows)
+    return "".join(map(csv_line, ([*header, *others], *lines)))
 
 
 def _file_cells(file: File) -> tuple[str, ...]:
@@ -33,10 +42,19 @@ def _problems(file: File) -> Iterator[str]:
         yield "" if file.picture.label else "Its copies have conflicting labels."
 
 
-def _clean_cells(picture: Picture) -> tuple[str, ...]:
+def _clean_cells(picture: Picture) -> tuple[dict[str, str], list[str]]:
+    """Return a picture's cells by role, and those of the dataset's other columns."""
     best = picture.files[0]
     row = best.row
-    mask = "" if best.fault else str(row.mask or "")
-    sequence = next(filter(None, (file.row.sequence for file in picture.files)), "")
-    patient = row.patient or best.patient
-    return str(row.path), picture.label, mask, patient, row.source, sequence, picture.clean_split
+    cells = {
+        "path": str(row.path),
+        "label": picture.label,
+        "mask": "" if best.fault else str(row.mask or ""),
+        "patient": row.patient or best.patient,
+        "source": row.source,
+        "sequence": next(filter(None, (file.row.sequence for file in picture.files)), ""),
+        "split": picture.clean_split,
+        "region": row.region,
+        "mask_labels": str(row.mask_labels or ""),
+    }
+    return cells, [cell for _, cell in row.extra]

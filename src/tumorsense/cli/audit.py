@@ -27,6 +27,13 @@ def audit(
     columns: ColumnOption = None,
     renames: MapOption = None,
     labels: LabelsOption = None,
+    check_all: Annotated[
+        bool,
+        typer.Option(
+            "--check-all",
+            help="Ask the model whether each picture is brain MRI, not only the most unusual.",
+        ),
+    ] = False,
 ) -> None:
     """Find a dataset's copies, leaks and bad labels, and write a clean split."""
     from tumorsense.audit.audit import absolute
@@ -41,7 +48,7 @@ def audit(
     data = absolute(data)
     rows = load_rows(data, columns, renames, labels)
     with stages() as progress:
-        findings = run_audit(data, rows, Model(model, threads=1), progress)
+        findings = run_audit(data, rows, Model(model, threads=1), progress, check_all)
     write_audit(findings, out)
     for topic, line in summary(findings).items():
         typer.echo(printable(f"{topic}: {line}"))

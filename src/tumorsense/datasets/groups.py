@@ -42,6 +42,12 @@ def leaks_among(rows: Sequence[Row], split: str, pictures: Sequence[int]) -> dic
     }
 
 
+def possible_leaks(rows: Sequence[Row], split: str) -> set[Row]:
+    """Return the rows of a split whose patient's ID is in an earlier one, whatever the source."""
+    earlier = {row.patient for row in rows if row.split in EARLIER.get(split, ())} - {""}
+    return {row for row in rows if row.split == split and row.patient in earlier}
+
+
 def groups_of(rows: Sequence[Row], duplicates: Duplicates) -> list[int]:
     """Return the groups that a split must keep whole.
 

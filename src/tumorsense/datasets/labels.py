@@ -6,7 +6,7 @@ from difflib import get_close_matches
 from unicodedata import normalize
 
 from tumorsense.core.errors import DataError
-from tumorsense.core.labels import NO_TUMOR, UNTYPED
+from tumorsense.core.labels import NO_TUMOR, UNTYPED, fold_label
 from tumorsense.datasets.names import LABEL_NAMES, is_missing, letters
 from tumorsense.readers.names import claims_to_be_scan
 
@@ -60,7 +60,7 @@ class Labeller:
 
 
 def _folded(name: str) -> str:
-    return re.sub(r"[\s_]|(?<=\w)-(?=\w)", "", normalize("NFKC", name).casefold())
+    return fold_label(normalize("NFKC", name))
 
 
 def _known(name: str) -> str | None:

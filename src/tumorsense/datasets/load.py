@@ -9,7 +9,7 @@ from tumorsense.core.errors import DataError, ReadError
 from tumorsense.datasets.labels import Labeller
 from tumorsense.datasets.layouts import figshare
 from tumorsense.datasets.layouts.bids import PARTICIPANTS, bids_rows, is_bids
-from tumorsense.datasets.layouts.cases import named_patient
+from tumorsense.datasets.layouts.cases import named_patient, named_sequence
 from tumorsense.datasets.layouts.decathlon import decathlon_rows, is_decathlon
 from tumorsense.datasets.layouts.dicom import dicom_patient
 from tumorsense.datasets.layouts.files import DICOM_SUFFIXES
@@ -17,6 +17,7 @@ from tumorsense.datasets.layouts.folders import folder_rows
 from tumorsense.datasets.layouts.table import table_rows
 from tumorsense.datasets.names import letters
 from tumorsense.datasets.rows import Row
+from tumorsense.datasets.studies import completed
 from tumorsense.readers.mask_labels import DATASET_JSON, MaskLabels
 from tumorsense.readers.names import claims_to_be_scan
 
@@ -46,16 +47,20 @@ def load_dataset(
         raise DataError(f"--map leaves out every scan of {path}.")
     patients: dict[str, str] = {}
     sources: dict[str, str] = {}
-    return [
-        replace(
-            row,
-            patient=patients.setdefault(_identity(patient), patient),
-            source=sources.setdefault(letters(row.source) or row.source, row.source),
-            mask_labels=row.mask_labels or (mask_labels if row.mask and not row.region else None),
-        )
-        for row in rows
-        for patient in [row.patient or _patient_within(row.path)]
-    ]
+    return completed(
+        [
+            replace(
+                row,
+                patient=patients.setdefault(_identity(patient), patient),
+                source=sources.setdefault(letters(row.source) or row.source, row.source),
+                sequence=row.sequence or named_sequence(row.path),
+                mask_labels=row.mask_labels
+                or (mask_labels if row.mask and not row.region else None),
+            )
+            for row in rows
+            for patient in [row.patient or _patient_within(row.path)]
+        ]
+    )
 
 
 def _rows(path: Path, columns: Mapping[str, str], labeller: Labeller) -> list[Row]:

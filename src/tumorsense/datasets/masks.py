@@ -12,17 +12,10 @@ from tumorsense.readers.mask_labels import MaskLabels, Masks
 from tumorsense.readers.masks import read_mask
 
 
-class _Indexed(dict):  # Until callers move.
-    def __missing__(self, key):
-        if key not in (0, 1):
-            raise KeyError(key)
-        return self.get(("core", "whole")[key], next(iter(self.values())))
-
-
 def read_masks(path: Path, scan: Scan, labels: MaskLabels | None, region: str) -> Masks:
     """Read a mask onto its scan's grid, or raise ReadError."""
     mask = figshare.read_mask(path) if figshare.is_mat(path) else read_mask(path)
-    return _Indexed(place_mask(mask, scan, labels, region))
+    return place_mask(mask, scan, labels, region)
 
 
 def labels_from_masks(paths: Iterable[Path]) -> dict[Path, str]:

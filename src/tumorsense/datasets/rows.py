@@ -1,15 +1,20 @@
 """One labelled scan of a dataset."""
 
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from tumorsense.core.errors import ReadError
+from tumorsense.core.exam import Exam, Series
+from tumorsense.core.labels import REGIONS, SEQUENCES, mask_region
 from tumorsense.core.scan import Scan
 from tumorsense.datasets.layouts import figshare
+from tumorsense.datasets.layouts.mask_files import is_volume
 from tumorsense.datasets.masks import read_masks
+from tumorsense.readers.discovery.find import find_items
 from tumorsense.readers.mask_labels import MaskLabels, Masks
-from tumorsense.readers.read import read_source
+from tumorsense.readers.read import only_item, open_exam, read_main, read_scan
 
 ALIKE = "alike-"
 """Starts the ID that the audit gives to look-alike slices whose patient is not known."""
@@ -54,26 +59,61 @@ class Row:
         """Whether the patient is truly known, so that their other scans can be found."""
         return bool(self.patient) and not self.patient.startswith(ALIKE)
 
-    def read_any(self) -> Scan:
-        """Read the picture, volume or study, or raise ReadError. It may carry a refusal."""
-        return (
-            figshare.read_scan(self.path) if figshare.is_mat(self.path) else read_source(self.path)
-        )
+    def read_exam(self) -> Exam:
+        """Open the picture, volume or study as `predict` would, or raise ReadError."""
+        if self.study:
+            found = find_items(part.path for part in self.study)
+            return open_exam(only_item(found, str(self.path)))
+        return open_exam(figshare.read_scan(self.path) if figshare.is_mat(self.path) else self.path)
+
+    def read_any(self):  # Until callers move.
+        from tumorsense.readers.read import read_source
+
+        return read_source(self.read_exam())
 
     def read_scan(self) -> Scan:
-        """Do the same, but count a scan that its header rules out, such as CT, as unreadable."""
-        scan = self.read_any()
+        """Decode the best series. What cannot be MRI, such as CT, is a ReadError here."""
+        return self._usable(read_scan(self.read_exam()))
+
+    def read_scans(self) -> Iterator[tuple[str, Scan]]:
+        """Yield each channel of a 4D file, or else the best series, with its sequence if known."""
+        exam = self.read_exam()
+        if is_volume(self.path) and exam.structural[1:]:
+            for series in exam.structural:
+                yield _sequence(series), self._usable(series.read())
+        else:
+            series, scan = read_main(exam)
+            yield self.sequence or _sequence(series), self._usable(scan)
+
+    def read_masks(self, scan: Scan | None = None) -> Masks | None:
+        """Return the regions that the masks show, by name, or raise ReadError if they do not fit.
+
+        Args:
+            scan: The grid to put them on, which can be any series of the study. By default, that
+                of `read_scan`.
+        """
+        if self.mask is None:
+            return None
+        scan = scan or self.read_scan()
+        masks: Masks = {}
+        for path, row in {row.mask: row for row in self.study or (self,) if row.mask}.items():
+            if not masks.keys() >= {region.name for region in REGIONS}:
+                region = row.region or mask_region(row.sequence) or "core"
+                masks = read_masks(path, scan, row.mask_labels, region) | masks
+        return _Indexed(masks)
+
+    def _usable(self, scan: Scan) -> Scan:
         if scan.refusal:
             raise ReadError(f"{self.path}: {scan.refusal}")
         return scan
 
-    def read_masks(self, scan: Scan | None = None) -> Masks | None:
-        """Return the regions that the mask shows, by name, or raise ReadError if they do not fit.
 
-        Args:
-            scan: The result of `read_scan`, which saves reading it again.
-        """
-        if self.mask is None:
-            return None
-        region = self.region or ("whole" if self.sequence in ("t2", "flair") else "core")
-        return read_masks(self.mask, scan or self.read_scan(), self.mask_labels, region)
+def _sequence(series: Series) -> str:
+    return next((name for name in SEQUENCES if name == series.sequence), "")
+
+
+class _Indexed(dict):  # Until callers move.
+    def __missing__(self, key):
+        if key not in (0, 1):
+            raise KeyError(key)
+        return self.get(("core", "whole")[key], next(iter(self.values())))

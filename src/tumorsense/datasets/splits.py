@@ -1,8 +1,8 @@
 """Splits and folds that keep each patient, and all copies of a picture, on one side."""
 
 import warnings
-from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Mapping, Sequence, Set
 from typing import NamedTuple
 
 import numpy as np
@@ -11,10 +11,11 @@ from numpy.typing import NDArray
 from tumorsense.core.errors import DataError
 from tumorsense.datasets.duplicates.copies import find_duplicates
 from tumorsense.datasets.duplicates.thumbnails import Thumbnails
-from tumorsense.datasets.groups import groups_of, join, leaks_among
+from tumorsense.datasets.groups import groups_of, join, leaks_among, possible_leaks
 from tumorsense.datasets.rows import Row
 
 _FOLDS_OF_A_SPLIT = 7  # One of them is 14%.
+_NEW_SHARES = {"train": 5, "val": 1, "test": 1}
 _NO_PATIENTS = (
     "Some files name no patient, so one patient's other views may be on both sides "
     "and flatter the validation score. A table with a `patient` column prevents that."
@@ -63,6 +64,11 @@ def training_split(rows: Sequence[Row], thumbnails: Thumbnails, seed: int = 0) -
                 f"{kinds.total():,} of {len(given):,} validation files leak from training and are "
                 f"left out of validation: {kinds['copy']:,} have a copy there, and "
                 f"{kinds['patient']:,} more share a patient."
+            )
+        if possible := possible_leaks(rows, "val") - leaks.keys():
+            caveats.append(
+                f"{len(possible):,} validation files have a patient ID that another source uses in "
+                "training. They count as other people; if they are not, they leak."
             )
         if val := [row for row in given if row not in leaks]:
             return TrainingSplit(train, val, notes + caveats)
@@ -126,6 +132,36 @@ def source_folds(rows: Sequence[Row], thumbnails: Thumbnails) -> list[Fold]:
             raise DataError(f"{source} cannot be left out: it shares all the others' patients.")
         folds.append(Fold(source, train, val))
     return folds
+
+
+def repaired_split(
+    labels: Sequence[str], groups: Sequence[int], given: Sequence[Set[str]]
+) -> list[str]:
+    """Keep each group that lies in one split, and deal the others anew to restore the shares.
+
+    Args:
+        labels: One for each item.
+        groups: What must stay whole.
+        given: For each item, the splits that hold it. With no `val` or `test`, all is dealt.
+    """
+    if not any(splits - {"train"} for splits in given):
+        return grouped_split(labels, groups, _NEW_SHARES)
+    places: dict[int, set[str]] = defaultdict(set)
+    for group, splits in zip(groups, given, strict=True):
+        places[group] |= splits
+    parts = ["" if len(places[group]) > 1 else min(places[group]) for group in groups]
+    if not (free := [at for at, part in enumerate(parts) if not part]):
+        return parts
+    held, kept = Counter(split for splits in given for split in splits), Counter(parts)
+    lacking = {name: held[name] * len(parts) / held.total() - kept[name] for name in _NEW_SHARES}
+    seventh = len(parts) / _FOLDS_OF_A_SPLIT
+    if not held["val"] and lacking["train"] >= seventh:
+        lacking |= {"train": lacking["train"] - seventh, "val": seventh}
+    shares = {name: count for name, count in lacking.items() if count > 0}
+    dealt = grouped_split([labels[at] for at in free], [groups[at] for at in free], shares)
+    for at, part in zip(free, dealt, strict=True):
+        parts[at] = part
+    return parts
 
 
 def fold_numbers(

@@ -3,7 +3,6 @@
 import re
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 from pathlib import Path
 
 from tumorsense.core.errors import DataError
@@ -53,13 +52,7 @@ def bids_rows(root: Path, columns: Mapping[str, str], labeller: Labeller) -> lis
         if key not in scans or not (label := label_of(record, labeller)):
             return []
         found = ((path, _mask_of(path, masks[_visit(path)])) for path in scans[key])
-        return [
-            replace(
-                described(record, root / path, label, mask and root / mask),
-                sequence=named_sequence(path),
-            )
-            for path, mask in found
-        ]
+        return [described(record, root / path, label, mask and root / mask) for path, mask in found]
 
     listed: set[str] = set()
     rows = gather(table, records, rows_of)

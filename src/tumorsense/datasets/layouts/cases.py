@@ -3,10 +3,10 @@
 import re
 from pathlib import Path
 
-from tumorsense.core.labels import UNTYPED
+from tumorsense.core.labels import SEQUENCES, UNTYPED
 from tumorsense.datasets.layouts.mask_files import is_volume
-from tumorsense.datasets.names import SEQUENCE_NAMES
-from tumorsense.readers.names import split_role
+from tumorsense.readers.discovery.cases import role
+from tumorsense.readers.series import sequences
 
 _BIDS = re.compile(r"sub-[a-z0-9+]+(?=[_.]|$)", re.IGNORECASE)
 # Since 2023 a last number counts a patient's visits, so it is left out.
@@ -32,6 +32,5 @@ def brats_label(path: Path) -> str | None:
 
 def named_sequence(path: Path) -> str:
     """Return the sequence that a volume is named for, or empty text."""
-    role = split_role(path.name)[1] if is_volume(path) else ""
-    sequence = SEQUENCE_NAMES.find(re.sub("^ce-[a-z0-9]+_", "", role)) or ""
-    return "t1c" if sequence == "t1" and "_ce-" in path.name else sequence
+    named = sequences.sequence(role(path.name, ())) if is_volume(path) else None
+    return next((name for name in SEQUENCES if name == named), "")

@@ -8,7 +8,7 @@ from pathlib import Path
 from tumorsense.core.errors import DataError, ReadError
 from tumorsense.datasets.labels import Labeller
 from tumorsense.datasets.layouts import figshare
-from tumorsense.datasets.layouts.cases import brats_label, named_patient, named_sequence
+from tumorsense.datasets.layouts.cases import brats_label, named_patient
 from tumorsense.datasets.layouts.classes import arranges, class_folders
 from tumorsense.datasets.layouts.columns import read_records
 from tumorsense.datasets.layouts.dicom import dicom_scans
@@ -72,7 +72,6 @@ def folder_rows(root: Path, labeller: Labeller) -> list[Row]:
             label=labels[names[path]],
             mask=root / masks[path] if path in masks else None,
             patient=_patient(path, class_of(path), homes.get(path, path.parent)),
-            sequence=named_sequence(path),
             split=_split(path.parent),
         )
         for path in scans
