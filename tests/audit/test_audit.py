@@ -5,24 +5,45 @@ import sys
 from collections import Counter
 from dataclasses import replace
 
+import numpy as np
 import pytest
 from PIL import Image, ImageOps
+from typer.testing import CliRunner
 
 from tests.builders.copies import drawn_head, saved
-from tests.builders.heads import BallModel
+from tests.builders.models import FORMAT_1
 from tests.builders.volumes import phantom, write_volume
 from tumorsense.audit.audit import audit
 from tumorsense.audit.output import check_folder, write_audit
 from tumorsense.audit.summary import summary
+from tumorsense.cli.main import app
 from tumorsense.core.errors import TumorSenseError
 from tumorsense.core.wording import DISCLAIMER
 from tumorsense.datasets.load import load_dataset
+from tumorsense.models.predictor import Model, Outputs
 
 MARKUP = "<img src=x onerror=alert(1)>.png"
 
 
-def audited(data, out, model=None):
-    findings = audit(data, load_dataset(data), model or BallModel())
+class Gate:
+    """A predictor that finds no tumour, and counts its pictures."""
+
+    outputs = ("logits", "evidence", "gate")
+
+    def __init__(self, gate=5):
+        self.gate, self.images = np.float32(gate), []
+
+    def run(self, images):
+        self.images += images
+        return [
+            Outputs(np.float32([-9, -9, -9, 0]), np.zeros((3, 4, 4)), gate=self.gate)
+            for _ in images
+        ]
+
+
+def audited(data, out, gate=None, **options):
+    model = Model(FORMAT_1, predictors=[gate or Gate()])
+    findings = audit(data, load_dataset(data, **options), model)
     write_audit(findings, out)
     with (out / "files.csv").open(encoding="utf-8", newline="") as file:
         files = {os.path.basename(row["path"]): row for row in csv.DictReader(file)}  # noqa: PTH119
@@ -48,7 +69,7 @@ def messy(tmp_path_factory):
     saved(Image.new("L", (9, 9)), data / "Testing/glioma/fresh_mask.png")
     saved(Image.new("L", (99, 99)), data / "Testing/notumor/blank.png")
     (data / "Testing/notumor/broken.jpg").write_bytes(b"\xff\xd8\xff")
-    before, model = snapshot(data), BallModel()
+    before, model = snapshot(data), Gate()
     lines, files = audited(data, root / "out", model)
     assert snapshot(data) == before
     return root / "out", lines, files, model
@@ -83,7 +104,7 @@ def test_the_clean_table_loads_and_has_no_fault_left(messy, tmp_path):
     assert set(rows) == kept
     assert rows["next.png"].split == rows["5.png"].split
     assert (rows["7.png"].label, rows["fresh.png"].mask) == ("glioma", None)
-    assert len(Counter((row.label, row.split) for row in rows.values())) == 6
+    assert (rows["fresh.png"].split, rows["0.png"].split) == ("test", "train")
     lines, files = audited(messy[0] / "clean.csv", tmp_path)
     assert lines["Patients in several splits"] == "0 of 24"
     assert {(row["leak"], row["problem"]) for row in files.values()} == {("", "")}
@@ -99,7 +120,7 @@ def test_the_report_shows_pairs_and_keeps_names_as_text(messy):
 
 def test_what_the_model_refuses_is_left_out(tmp_path):
     saved(drawn_head(0), tmp_path / "no/ct.png")
-    _, files = audited(tmp_path, tmp_path, BallModel(gate=lambda _: -5))
+    _, files = audited(tmp_path, tmp_path, Gate(-5))
     assert "does not look like a brain MRI" in files["ct.png"]["problem"]
     assert len((tmp_path / "clean.csv").read_text().splitlines()) == 1
 
@@ -117,9 +138,43 @@ def test_patients_masks_volumes_and_formulas_survive_the_round_trip(tmp_path):
     assert lines["Patients in several splits"] == "1 of 3"
     assert lines["IDs in several sources"].startswith("1, such as 12 in @a and b: a possible leak")
     assert [files["1.png"][column] for column in ("patient", "leak")] == ["'=1+1", "patient"]
-    assert load_dataset(tmp_path / "out/clean.csv") == [
-        replace(row, split="train") for row in load_dataset(tmp_path / "t.csv")
-    ]
+    assert files["v.nii"]["leak"] == "possible"
+    clean, given = (load_dataset(tmp_path / name) for name in ("out/clean.csv", "t.csv"))
+    assert [replace(row, split="") for row in clean] == [replace(row, split="") for row in given]
+    assert len({(row.patient, row.split) for row in clean}) == 2
+
+
+def test_the_command_splits_a_clinics_table_by_its_own_columns(tmp_path):
+    lines = ["File,Diagnosis,Akte,Site,Age,patient"]
+    for at in range(28):
+        saved(drawn_head(at, 96), tmp_path / f"{at}.png")
+        lines.append(f"{at}.png,{at // 14},P{at // 2},{('Boston', 'boston')[at % 2]},{at},yes")
+    (tmp_path / "t.csv").write_text("\n".join(lines))
+    options = "--column", "patient=Akte", "--map", "0=healthy", "--model", FORMAT_1
+    arguments = "audit", tmp_path / "t.csv", "--out", tmp_path / "out", *options
+    result = CliRunner().invoke(app, list(map(str, arguments)))
+    assert "Patients in several splits: 0 of 14" in result.stdout
+    rows = load_dataset(tmp_path / "out/clean.csv")
+    assert len({(row.patient, row.split) for row in rows}) == 14
+    assert Counter((row.label, row.split) for row in rows) == {
+        (label, split): count
+        for label in ("no_tumor", "1")
+        for split, count in (("train", 10), ("val", 2), ("test", 2))
+    }
+    assert rows[5].extra == (("Age", "5"), ("given patient", "yes"))
+
+
+def test_the_clean_table_keeps_a_studys_sequences_and_what_its_mask_means(tmp_path):
+    labels = np.zeros(phantom().shape, np.uint8)
+    labels[5, 20, 10:13] = 1, 2, 3
+    for name, voxels in {"t1": phantom(), "t1ce": phantom(), "seg": labels}.items():
+        write_volume(tmp_path / f"glioma/a_{name}.nii", voxels)
+    _, files = audited(tmp_path / "glioma", tmp_path / "unsaid")
+    assert "--labels decathlon" in files["a_t1.nii"]["problem"]
+    audited(tmp_path / "glioma", tmp_path / "out", labels="decathlon")
+    rows = load_dataset(tmp_path / "out/clean.csv")
+    assert [row.sequence for row in rows] == ["t1", "t1c"]
+    assert np.nonzero(rows[0].read_masks()["core"])[2].tolist() == [11, 12]
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="other systems refuse such names")
@@ -149,6 +204,7 @@ def test_the_command_audits_without_torch(tmp_path):
     saved(ImageOps.flip(drawn_head(0)), tmp_path / "test/no/0.png")
     script = "from tumorsense.cli.main import main; main()"
     command = [sys.executable, "-Ximporttime", "-c", script, "audit", ".", "--out", "out"]
+    command += ["--model", FORMAT_1]
     done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=True)
     assert "Leaked test files: 1 of 1" in done.stdout
     assert " torch\n" not in done.stderr and " onnxruntime\n" in done.stderr

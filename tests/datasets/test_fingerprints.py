@@ -1,9 +1,14 @@
+import csv
+
 import numpy as np
 import pytest
 from PIL import Image
 
 from tests.builders.copies import ALTERATIONS, drawn_head, thumbnail_from
 from tumorsense.datasets.duplicates.fingerprints import fingerprint_rows, recognised
+from tumorsense.datasets.duplicates.thumbnails import read_thumbnails
+from tumorsense.datasets.rows import Row
+from tumorsense.models.folder import BUNDLED, FINGERPRINTS
 
 RELEASED = (
     "a5994eeda79a719cae06c619e4b8c53db4b4b9ce5cbf93b2c0343988334c7a93"
@@ -41,3 +46,15 @@ def test_fingerprints_stay_those_that_released_models_hold():
     (now,) = fingerprint_rows([0], {0: thumbnail_from(drawn_head(0))})
     changed = np.unpackbits(now ^ np.frombuffer(bytes.fromhex(RELEASED), np.uint8)).sum()
     assert changed <= 8  # Rounding differs between processors.
+
+
+def test_the_bundled_model_holds_the_fingerprints_of_its_training_pictures(data):
+    with (data / "slices.csv").open() as file:
+        cheng = [row for row in csv.DictReader(file) if row["source"] == "cheng"]
+    trained, unseen = (
+        [Row(data / row["path"], row["label"]) for row in cheng if row["split"] == split][:320:40]
+        for split in ("train", "test")
+    )
+    thumbnails = read_thumbnails([*trained, *unseen])
+    assert len(thumbnails) == 16
+    assert recognised(thumbnails, thumbnails, np.load(BUNDLED / FINGERPRINTS)) == set(trained)

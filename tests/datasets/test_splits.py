@@ -9,7 +9,13 @@ from tests.builders.copies import drawn_head, thumbnail_from
 from tumorsense.core.errors import DataError
 from tumorsense.datasets.groups import find_leaks
 from tumorsense.datasets.rows import Row
-from tumorsense.datasets.splits import grouped_split, patient_folds, source_folds, training_split
+from tumorsense.datasets.splits import (
+    grouped_split,
+    patient_folds,
+    repaired_split,
+    source_folds,
+    training_split,
+)
 
 SHARES = {"train": 0.7, "val": 0.15, "test": 0.15}
 
@@ -107,3 +113,18 @@ def test_a_left_out_source_takes_its_patients_and_copies_out_of_training():
     assert second == ("b", rows[5:], rows[2:5])
     with pytest.raises(DataError, match="two sources"):
         source_folds(rows[:2], thumbnails)
+
+
+@given(st.lists(st.tuples(st.integers(0, 12), st.sampled_from(list(SHARES))), min_size=1))
+def test_a_given_split_is_kept_wherever_it_does_not_leak(items):
+    groups, splits = zip(*items, (13, "test"), strict=True)
+    parts = repaired_split(["a"] * len(groups), groups, [{split} for split in splits])
+    assert len(set(zip(groups, parts, strict=True))) == len(set(groups))
+    places = Counter(group for group, _ in set(items))
+    assert all(a == b for g, a, b in zip(groups, splits, parts, strict=True) if places[g] <= 1)
+
+
+def test_a_split_by_slice_is_dealt_anew_in_its_own_shares_with_a_validation_part():
+    given = [{"test" if at % 7 < 2 else "train"} for at in range(196)]
+    parts = repaired_split(["a"] * 196, [at // 7 for at in range(196)], given)
+    assert Counter(parts) == {"train": 112, "val": 28, "test": 56}
