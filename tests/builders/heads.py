@@ -20,12 +20,18 @@ CENTRE = np.array([90.0, -40.0, 25.0])  # In LPS, far from the origin, as in man
 LEFT_BALL = ((30, -20, 10), 16)  # Millimetres from the head's centre, and the radius.
 RIGHT_BALL = ((-32, 25, -10), 11)
 ORDERS = list(permutations(range(3)))
+_GREYS = {"t1": 290, "t1c": 400, "t2": 455, "flair": 345}
 _SQUARE = np.ones((5, 5), np.uint8)
 _RADII = np.array([76.0, 92.0, 72.0])
 
 
-def head_scan(*balls, plane="axial", spacing=(2.0, 2.0, 2.0), tilt=0.0, neck_mm=0, scalp=True):
-    """Return a Scan of an ellipsoid with a bright scalp, a dark skull and bright balls."""
+def head_scan(
+    *balls, plane="axial", spacing=(2.0, 2.0, 2.0), tilt=0.0, neck_mm=0, scalp=True, sequence="t1c"
+):
+    """Return a Scan of an ellipsoid with a bright scalp, a dark skull and bright balls.
+
+    The grey of its brain tells a BallPredictor the sequence.
+    """
     affine = make_affine(plane, spacing, (0, 0, 0), tilt)
     field = np.abs(make_affine(plane, (1, 1, 1))[:3, :3]).T @ [170, 200, 164 + neck_mm]
     shape = np.round(field / spacing).astype(int)
@@ -38,7 +44,7 @@ def head_scan(*balls, plane="axial", spacing=(2.0, 2.0, 2.0), tilt=0.0, neck_mm=
     depth = np.sqrt((x / _RADII[0]) ** 2 + (y / _RADII[1]) ** 2 + (z / _RADII[2]) ** 2)
     neck = (z < 0) & (np.hypot(x, y) < 50) & bool(neck_mm)
     layers = [neck | (depth < 0.88), depth < 0.93, depth < 1]
-    pixels = np.select(layers, [400, 60 * scalp, 1000 * scalp]).astype(np.uint16)
+    pixels = np.select(layers, [_GREYS[sequence], 60 * scalp, 1000 * scalp]).astype(np.uint16)
     for (left, back, up), radius in balls:
         pixels[(x - left) ** 2 + (y - back) ** 2 + (z - up) ** 2 < radius**2] = 1000
     grain = np.random.default_rng(0).integers(0, 30, shape, np.uint16)  # Or it is a label map.
@@ -66,6 +72,12 @@ def from_centre(scan, voxel):
     return (scan.affine @ [*voxel, 1])[:3] - CENTRE
 
 
+def _by_grey(image):
+    brain = image[np.abs(image - 0.4) < 0.2]
+    grey = 1030 * np.median(brain) - 15 if brain.size > 0.1 * image.size else 0
+    return min(_GREYS, key=lambda sequence: abs(_GREYS[sequence] - grey)) if grey else None
+
+
 class BallPredictor:
     """Calls whatever is bright and well inside the head a meningioma.
 
@@ -75,7 +87,7 @@ class BallPredictor:
             and the ball's outer two pixels enhance.
         gate: Gives an image's log-odds of being brain.
         blind: Says whether it overlooks everything in an image.
-        sequence: Gives an image's sequence, or a logit for each of SEQUENCES.
+        sequence: Gives an image's sequence, or its logits, or None if it does not show.
         ceiling: The highest log-odds that it gives.
     """
 
@@ -85,7 +97,7 @@ class BallPredictor:
         regions=False,
         gate=lambda _: 5.0,
         blind=lambda _: False,
-        sequence=lambda _: "t1c",
+        sequence=_by_grey,
         ceiling=9,
     ):
         self.gate, self.blind, self.sequence, self.ceiling = gate, blind, sequence, ceiling
@@ -104,8 +116,8 @@ class BallPredictor:
         inner = cv2.erode(np.uint8(inner), _SQUARE) * (not self.blind(image))
         odds = np.clip(20 * (image * inner - 0.7), -9, self.ceiling).astype(np.float32)
         sequence = self.sequence(image)
-        if isinstance(sequence, str):
-            sequence = [6 * (each == sequence) for each in SEQUENCES]
+        if not isinstance(sequence, list):
+            sequence = [9 * (each == sequence) for each in SEQUENCES]
         rim = np.minimum(odds, -cv2.erode(odds, _SQUARE))
         outputs = {
             "logits": np.float32([odds.max() - 6, odds.max(), odds.max() - 6, 0]),

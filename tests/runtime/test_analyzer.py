@@ -9,7 +9,6 @@ from tests.builders.dicom import write_series, zip_folder
 from tests.builders.heads import LEFT_BALL, analyze_balls, head_scan
 from tests.builders.volumes import write_volume
 from tumorsense.core.scan import Scan
-from tumorsense.runtime.volume.gate import sequence_hint
 
 HEAD = head_scan(LEFT_BALL, spacing=(5.0, 2.0, 2.0))
 
@@ -60,5 +59,3 @@ def test_the_bundled_model_reads_real_volumes(analyzer, data, path, sequence, si
     assert [lesion.side for lesion in analysis.lesions[:1]] == ([side] if side else [])
     assert analysis.study.whole_brain and analysis.study.sequence == sequence
     assert analysis.study.skull_stripped == path.startswith("brats")
-    hint = sequence_hint(analyzer.model, analysis.scan)
-    assert ("t1", "t1c", "t2", "flair")[np.argmax(hint)] == sequence

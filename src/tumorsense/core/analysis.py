@@ -10,11 +10,12 @@ from numpy.typing import NDArray
 
 from tumorsense.core import wording
 from tumorsense.core.evidence import Evidence
+from tumorsense.core.exam import ExamInfo
 from tumorsense.core.labels import TUMOR_LABELS, LabelSet
 from tumorsense.core.scan import Scan, Skipped
 from tumorsense.core.segmentation import UNNAMED, Lesion, Segmentation, Voxel
 from tumorsense.core.study import SeriesRead, Study
-from tumorsense.core.upright import PLANES, Upright
+from tumorsense.core.upright import PLANES
 from tumorsense.core.view import View
 
 Status = Literal["ok", "uncertain", "refused"]
@@ -25,15 +26,17 @@ class Analysis:
     """What the model found in a scan. It can be pickled.
 
     Attributes:
-        scan: What the maps lie on: of a study, the contrast T1 where there is one.
+        scan: What the maps lie on: of a study, the contrast T1 where there is one. None if
+            its headers refused it, so that nothing was decoded.
         model: The model's name and a digest of its weights and calibration.
         status: `uncertain` still has a label; `refused` has none.
         label: The most probable label, or None when refused.
         probabilities: Calibrated, by label. Empty when refused.
         plausible: The labels that cannot be ruled out, most probable first.
         reason: Why it is uncertain or refused. None when `ok`.
+        exam: Its name, `study_id`, subject and date.
         labels: The model's classes.
-        evidence: What `decide` made the five fields above from.
+        evidence: What `decide` made the status, label, probabilities and reason from.
         sequence: Which of SEQUENCES `scan` is. None if that is in doubt.
         sequence_probabilities: What its pixels say of that. Empty if the model cannot tell.
         gate: A slice's log-odds of being brain MRI, if the model gave them.
@@ -48,13 +51,14 @@ class Analysis:
         figure: Draws the result as a PNG file.
     """
 
-    scan: Scan = field(repr=False)
+    scan: Scan | None = field(repr=False)
     model: str = field(repr=False)
     status: Status
     label: str | None = None
     probabilities: dict[str, float] = field(default_factory=dict)
     plausible: tuple[str, ...] = field(default=(), repr=False)
     reason: str | None = None
+    exam: ExamInfo = field(default=ExamInfo(name="", path="", study_id=""), repr=False)
     labels: LabelSet = field(default=TUMOR_LABELS, repr=False)
     evidence: Evidence = field(default=Evidence(), repr=False)
     sequence: str | None = field(default=None, repr=False)
@@ -127,7 +131,7 @@ class Analysis:
     @property
     def skipped(self) -> tuple[Skipped, ...]:
         """The files, slices and series that were left out, each with its reason."""
-        return self.scan.skipped
+        return (self.scan or self.exam).skipped
 
     @property
     def headline(self) -> str:
@@ -147,24 +151,17 @@ class Analysis:
             voxel: Where the cut passes, in the file's voxel order. The key voxel if None.
             label: The class whose Grad-CAM to show. The reported one if None.
         """
-        affine = self.scan.affine
-        upright = Upright.of(affine, self.scan.spacing)
-        heat = self.heatmap if label in (None, self.label) else self.heatmap_of(label or "")
-        stacks = [a.reshape(-1, *a.shape[-2:]) for a in (self.scan.pixels, heat, self.mask)]
-        if axis is None:
-            planes = self.study.planes if self.study else ()
-            axis = PLANES.index(planes[0]) if planes else upright.order.index(0)
-        voxel = voxel or (self.study.key_voxel if self.study else None)
-        stored = upright.order[axis]
-        index = voxel[stored] if voxel else stacks[0].shape[stored] // 2
-        cut = (slice(None),) * stored + (slice(index, index + 1),)
-        pixels, heatmap, mask = (upright.apply(a[cut]).squeeze(axis).copy() for a in stacks)
-        view = View(pixels, heatmap, mask, None if affine is None else PLANES[axis])
-        return view.squared(upright.pixel_spacing(axis))
+        if self.scan is None:
+            return View(np.zeros((1, 1)), np.zeros((1, 1), np.float32), np.zeros((1, 1), bool))
+        if self.study:
+            planes, voxel = self.study.planes, voxel or self.study.key_voxel
+            axis = PLANES.index(planes[0]) if axis is None and planes else axis
+        heat = self.heatmap_of(label) if label and label != self.label else self.heatmap
+        return View.through(self.scan, heat, self.mask, axis, voxel)
 
     @property
     def _shape(self) -> tuple[int, ...]:
-        return self.scan.pixels.shape
+        return self.scan.pixels.shape if self.scan else (0, 0)
 
     def _repr_png_(self) -> bytes | None:
         """Show the result as a picture in Jupyter."""

@@ -96,10 +96,11 @@ def not_ruled_out(labels: LabelSet) -> str:
     return f"A {_noun(labels)} cannot be ruled out."
 
 
-def often_invisible(labels: LabelSet, sequence: str) -> str:
-    """Say why a study that has only this sequence is not cleared."""
-    name = SEQUENCE_NAMES[sequence]
-    return f"Only {name} was read, and {_noun(labels)}s are often invisible on it."
+def often_invisible(labels: LabelSet, insensitive: str, sequence: str | None) -> str:
+    """Say why a study is not cleared if its `sequence` is, or may be, an insensitive one."""
+    name = SEQUENCE_NAMES[insensitive]
+    read = f"Only {name} was read" if sequence == insensitive else f"What was read may be {name}"
+    return f"{read}, and {_noun(labels)}s are often invisible on it."
 
 
 def _noun(labels: LabelSet) -> str:

@@ -11,11 +11,16 @@ from numpy.typing import NDArray
 from tumorsense.core.scan import Scan
 from tumorsense.core.segmentation import Voxel
 from tumorsense.core.upright import Upright
+from tumorsense.preprocess.air import without_air_noise
 
 _CELL_MM = 2.0  # Finer than the network's maps.
 _FEWEST_CELLS, _MOST_CELLS = 32, 128
 _TISSUE = 0.12  # Tissue is brighter than this share of the grey range.
 _STRIPPED = 0.93  # With a skull, bone and air keep the share of tissue well below this.
+_SLIVER = 0.05  # Of the largest cross-section. Less may be noise, an ear or a nose.
+# A volume that ends in a larger cross-section has lost brain. Scalp and skull can spare more.
+_OPEN_HEAD, _OPEN_BRAIN = 0.5, 0.25
+_SIDEWAYS = 1.1  # No head is this much wider than it is long.
 _COARSEST_PIXEL_MM = 3.1  # A plane cut across thicker slices is too blurred to read.
 _NARROWEST_CUT_MM = 80.0  # A cut across a thinner slab does not look like a head.
 _TALLEST_MM = 190.0  # Further below the top of the head there is only neck.
@@ -29,7 +34,8 @@ class Head:
     Attributes:
         scan: As it is stored.
         upright: The way from the scan to `pixels`.
-        pixels: An upright view with three axes, even for a single slice.
+        pixels: An upright view with three axes, even for a single slice. Noise that fills the air
+            is taken out.
         spacing: Millimetres per voxel. A guess without geometry, good only for choosing slices.
         grid: The voxel index of each cell, along each axis.
         tissue: Whether each cell holds tissue.
@@ -72,6 +78,28 @@ class Head:
         """Return the head's cross-section at each cell of an axis, as a share of the largest."""
         return _areas(self.tissue, axis)
 
+    def ends(self, axis: int) -> tuple[float, float, float]:
+        """Return the head's length in mm along an axis, and its first and last cross-sections."""
+        areas = self.areas(axis)
+        present = np.flatnonzero(areas >= _SLIVER * areas.max())
+        length = int(present[-1] - present[0] + 1) * self.cell_mm[axis]
+        return length, float(areas[present[0]]), float(areas[present[-1]])
+
+    def open_ends(self, axis: int) -> tuple[bool, bool]:
+        """Say whether the volume's edge cuts through the head at each end of an axis."""
+        _, first, last = self.ends(axis)
+        largest = _OPEN_BRAIN if self.stripped else _OPEN_HEAD
+        return first > largest, last > largest
+
+    @property
+    def sideways(self) -> bool:
+        """Whether it is clearly wider than long, as when the head lay on its side in the scanner.
+
+        The header's left and right are then not the patient's.
+        """
+        whole = 0 in self.axes and not any(self.open_ends(1))
+        return whole and self.ends(2)[0] > _SIDEWAYS * self.ends(1)[0]
+
     def cut(self, axis: int, cell: int) -> NDArray[Any]:
         """Return the whole slice through a cell."""
         return _unpadded(np.moveaxis(self.pixels, axis, 0)[self.grid[axis][cell]], self.padding)
@@ -90,7 +118,7 @@ class Head:
 def find_head(scan: Scan) -> Head:
     """Turn a slice or a volume upright, and lay the grid over its tissue."""
     upright = Upright.of(scan.affine, scan.spacing)
-    pixels = upright.apply(scan.pixels)
+    pixels = without_air_noise(upright.apply(scan.pixels))
     # Rounded, so that the last digits of a header cannot change which slices are read.
     spacing = tuple(float(f"{mm:.3g}") for mm in _spacing(scan, upright))
     steps = [ceil(length / 64) for length in pixels.shape]

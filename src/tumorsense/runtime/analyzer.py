@@ -1,16 +1,18 @@
 """The one Analyzer behind every interface."""
 
 from collections.abc import Sequence
-from functools import cache, partial
+from dataclasses import replace
+from functools import cache
 from pathlib import Path
 
 from tumorsense.core.analysis import Analysis
 from tumorsense.core.evidence import Concern, Evidence
+from tumorsense.core.exam import Exam
 from tumorsense.models.predictor import Model
-from tumorsense.readers.read import Source, read_source
+from tumorsense.readers.read import Source, open_exam, read_main
 from tumorsense.runtime.answer import answer
+from tumorsense.runtime.sequences import named_sequences
 from tumorsense.runtime.slices import analyze_lone_slice, analyze_slice
-from tumorsense.runtime.volume.gate import sequence_hint
 
 
 class Analyzer:
@@ -35,26 +37,29 @@ class Analyzer:
         Args:
             source: The path of a file, folder or zip; a file's bytes; a Pillow image; or an array
                 of shape (row, column), (row, column, channel) or (slice, row, column).
-            series: The number, UID or part of the description of the series to analyse, in place
-                of the best one.
+            series: The number, UID or part of the description of the series to analyse alone.
             concerns: What the caller knows that the files do not show, such as a broken transfer.
 
         Raises:
             ReadError: If the source cannot be read. What is readable but not brain MRI gives an
                 Analysis whose status is `refused`.
         """
-        model = self.model
-        scan = read_source(
-            source, series, partial(sequence_hint, model) if model.outlines else None
-        )
-        if scan.refusal:
-            return answer(model, scan, Evidence.refusal(scan.refusal))
-        if scan.pixels.ndim == 3:
-            from tumorsense.runtime.volume.analyze import analyze_volume  # SciPy is slow to import.
+        exam = open_exam(source, series)
+        return replace(self._read(exam, (*concerns, *exam.concerns)), exam=exam.info)
 
-            return analyze_volume(model, scan, concerns)
+    def _read(self, exam: Exam, concerns: Sequence[Concern]) -> Analysis:
+        model = self.model
+        if exam.refusal:
+            return answer(model, None, Evidence.refusal(exam.refusal))
+        first, scan = read_main(exam)
+        if scan.refusal and not exam.structural[1:]:
+            return answer(model, scan, Evidence.refusal(scan.refusal))
+        if scan.pixels.ndim == 3 or exam.structural[1:]:
+            from tumorsense.runtime.volume.analyze import analyze_study  # SciPy is slow to import.
+
+            return analyze_study(model, exam, first, scan, concerns)
         if scan.spacing or scan.dicom:
-            return analyze_lone_slice(model, scan, concerns)
+            return analyze_lone_slice(model, scan, concerns, named_sequences(first))
         return analyze_slice(model, scan, concerns)
 
 

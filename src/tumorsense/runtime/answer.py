@@ -9,7 +9,7 @@ from tumorsense.models.predictor import Model
 from tumorsense.runtime.status import decide
 
 
-def answer(model: Model, scan: Scan, evidence: Evidence, **fields: Any) -> Analysis:
+def answer(model: Model, scan: Scan | None, evidence: Evidence, **fields: Any) -> Analysis:
     """Decide on the evidence. `fields` are further attributes of the Analysis."""
     return Analysis(
         scan,

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
+from tumorsense.core.exam import Series
 from tumorsense.core.labels import SEQUENCE_NAMES, mask_region
 from tumorsense.core.segmentation import UNNAMED
 from tumorsense.models.spec import Spec
@@ -18,14 +19,14 @@ class SequenceGuess:
 
     Attributes:
         sequence: One of SEQUENCES. None if it is in doubt.
-        named: What its header or name says, if anything.
+        named: Those that its header or name allows. Empty if they are silent.
         probabilities: What its pixels say. Empty if the model cannot tell.
         shown: The names of the regions that it shows, outermost first.
         insensitive: The sequence that it may be, if that is one on which no study is cleared.
     """
 
     sequence: str | None
-    named: str | None
+    named: tuple[str, ...]
     probabilities: dict[str, float]
     shown: tuple[str, ...]
     insensitive: str | None
@@ -38,15 +39,23 @@ class SequenceGuess:
     @property
     def disagreement(self) -> str | None:
         """A sentence, if the name and the pixels disagree."""
-        if self.named in (None, self.sequence):
+        if not self.named or not self.sequence or self.sequence in self.named:
             return None
-        looks = f"like {SEQUENCE_NAMES[self.sequence]}" if self.sequence else "otherwise"
-        return f"It is named as {SEQUENCE_NAMES[self.named or '']}, but looks {looks} to the model."
+        named, seen = SEQUENCE_NAMES[self.named[0]], SEQUENCE_NAMES[self.sequence]
+        return f"It is named as {named}, but looks like {seen} to the model."
 
 
-def guess_sequence(spec: Spec, readings: Iterable[Reading], named: str | None) -> SequenceGuess:
+def named_sequences(series: Series) -> tuple[str, ...]:
+    """Return the sequences that a header allows. Many T1 series do not mention their contrast."""
+    if series.weighting == "t1" and series.contrast is None:
+        return "t1", "t1c"
+    return (series.sequence,) if series.sequence in SEQUENCE_NAMES else ()
+
+
+def guess_sequence(
+    spec: Spec, readings: Iterable[Reading], named: tuple[str, ...] = ()
+) -> SequenceGuess:
     """Trust the pixels where they are clear. Otherwise take the name, if they allow it."""
-    named = named if named in SEQUENCE_NAMES else None
     logits = [r.outputs.sequence for r in readings if r.outputs.sequence is not None]
     shares = softmax(logits).mean(axis=0).tolist() if logits else []
     probabilities = dict(zip(spec.sequences, shares, strict=False))
@@ -54,7 +63,8 @@ def guess_sequence(spec: Spec, readings: Iterable[Reading], named: str | None) -
     if likeliest and probabilities[likeliest] >= spec.sequence_confidence:
         sequence: str | None = likeliest
     else:
-        sequence = named if probabilities.get(named or "", 1) >= _POSSIBLE else None
+        allowed = [each for each in named if probabilities.get(each, 1) >= _POSSIBLE]
+        sequence = allowed[0] if len(allowed) == 1 else None
 
     def among(sequences: Sequence[str]) -> bool:
         if sequence:
@@ -64,6 +74,6 @@ def guess_sequence(spec: Spec, readings: Iterable[Reading], named: str | None) -
     shown = [region.name for region in spec.regions if among(region.sequences)]
     if not (shown or sequence) and (usual := mask_region(None, spec.regions)):
         shown = [usual]
-    possible = {named, *(each for each, share in probabilities.items() if share >= _POSSIBLE)}
+    possible = {*named, *(each for each, share in probabilities.items() if share >= _POSSIBLE)}
     insensitive = next((each for each in spec.never_cleared_on if each in possible), None)
     return SequenceGuess(sequence, named, probabilities, tuple(shown), insensitive)

@@ -19,15 +19,15 @@ from tumorsense.runtime.reading import read_slices
 from tumorsense.runtime.refusal import picture_refusal, slice_refusal
 from tumorsense.runtime.sequences import guess_sequence
 
-ONE_SLICE = Concern(
+_ONE_SLICE = Concern(
     "partial_coverage", "The study is a single slice, so it covers only part of the brain."
 )
 
 
 def analyze_slice(
-    model: Model, scan: Scan, concerns: Sequence[Concern] = (), named: str | None = None
+    model: Model, scan: Scan, concerns: Sequence[Concern] = (), named: tuple[str, ...] = ()
 ) -> Analysis:
-    """Analyse an upright (row, column) picture. `named` is the sequence that a header gives."""
+    """Analyse an upright (row, column) picture. `named` are the sequences that a header allows."""
     if reason := picture_refusal(scan):
         return answer(model, scan, Evidence.refusal(reason))
     spec = model.spec
@@ -40,7 +40,7 @@ def analyze_slice(
     result = answer(
         model,
         scan,
-        Evidence(tuple(outputs.logits.tolist()), guess.sequence, tuple(concerns)),
+        Evidence(tuple(outputs.logits.tolist()), guess.sequence, (*concerns, *scan.concerns)),
         gate=gate,
         sequence=guess.sequence,
         sequence_probabilities=guess.probabilities,
@@ -52,13 +52,13 @@ def analyze_slice(
 
 
 def analyze_lone_slice(
-    model: Model, scan: Scan, concerns: Sequence[Concern] = (), named: str | None = None
+    model: Model, scan: Scan, concerns: Sequence[Concern] = (), named: tuple[str, ...] = ()
 ) -> Analysis:
-    """Turn a slice that has an affine, a pixel spacing or a DICOM source upright. Measure it too."""
+    """Analyse and measure a slice that has an affine, a pixel spacing or a DICOM source."""
     head = find_head(scan)
     axis = head.upright.order.index(0)
     picture = Scan(head.cut(axis, 0), colour=scan.colour, spacing=head.upright.pixel_spacing(axis))
-    concerns = (*concerns, ONE_SLICE) if scan.dicom else concerns
+    concerns = (*concerns, *scan.concerns, *([_ONE_SLICE] if scan.dicom else []))
     result = replace(analyze_slice(model, picture, concerns, named), scan=scan)
     if result.grad_cam:
         result = replace(result, grad_cam=partial(_stored_heatmap, head, result.grad_cam))

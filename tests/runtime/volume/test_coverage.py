@@ -1,8 +1,10 @@
 from dataclasses import replace
 
+import numpy as np
 import pytest
 
 from tests.builders.heads import LEFT_BALL, analyze_balls, cropped, head_scan
+from tumorsense.preprocess.volume import find_head
 
 HEAD = head_scan(neck_mm=40)  # 102 slices from the neck up, 100 rows and 85 columns, at 2 mm.
 
@@ -35,7 +37,7 @@ def test_a_volume_that_only_grazes_the_scalp_is_whole():
 
 def test_a_brain_without_its_skull_has_less_to_spare():
     whole = head_scan(scalp=False)
-    assert analyze_balls(whole).study.skull_stripped and analyze_balls(whole).status == "ok"
+    assert analyze_balls(whole).study.skull_stripped and analyze_balls(whole).study.whole_brain
     assert not analyze_balls(HEAD).study.skull_stripped
     assert_not_cleared(analyze_balls(cropped(whole, 0, 0, 66)), "top is cut off")
 
@@ -77,3 +79,26 @@ def test_a_head_that_is_only_partly_recognised_is_not_cleared():
 def test_a_tumour_in_part_of_a_brain_stands():
     analysis = analyze_balls(cropped(head_scan(LEFT_BALL), 0, 36, 56))
     assert (analysis.status, analysis.study.whole_brain) == ("ok", False)
+
+
+def test_a_head_on_its_side_is_whole():
+    stack = cropped(HEAD, 0, 26, 102)
+    turned = replace(stack, pixels=np.rot90(stack.pixels, axes=(1, 2)))
+    assert find_head(turned).sideways and not find_head(stack).sideways
+    assert analyze_balls(turned).cleared
+
+
+def in_noise(scan):
+    pixels = np.pad(scan.pixels, ((0, 6), (6, 6), (6, 6)))
+    noise = np.random.default_rng(0).integers(0, 1030, pixels.shape, np.uint16)
+    return replace(scan, pixels=np.where(pixels, pixels, noise))
+
+
+def test_noise_in_the_air_is_taken_out():
+    assert analyze_balls(in_noise(HEAD)).study.whole_brain
+    assert analyze_balls(in_noise(head_scan(LEFT_BALL))).lesions[0].side == "left"
+
+
+def test_bright_air_is_given_as_the_cause():
+    pixels = np.pad(HEAD.pixels, 10)
+    assert_not_cleared(analyze_balls(replace(HEAD, pixels=np.where(pixels, pixels, 900))), "air")

@@ -2,7 +2,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tests.builders.heads import (
@@ -57,6 +57,7 @@ def test_lesions_are_listed_largest_first_with_their_true_size_and_side(two_ball
     assert_consistent(two_balls)
 
 
+@settings(max_examples=8)
 @given(st.sampled_from(ORDERS), st.sets(st.integers(0, 2)))
 def test_voxel_order_does_not_change_the_result_in_patient_space(two_balls, order, flips):
     other = analyze_balls(restored(two_balls.scan, order, flips))

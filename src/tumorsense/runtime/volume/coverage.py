@@ -6,28 +6,13 @@ import numpy as np
 
 from tumorsense.preprocess.volume import Head
 
-_SLIVER = 0.05  # Of the largest cross-section. Less may be noise, an ear or a nose.
-# A volume that ends in a larger cross-section has lost brain. Scalp and skull can spare more.
-_OPEN_HEAD, _OPEN_BRAIN = 0.5, 0.25
 _SMALLEST_MM = 95.0  # No whole brain past infancy is smaller in any direction.
+_WIDEST_MM, _FULLEST = 180.0, 0.7  # No head is so wide and fills so much of its box.
 _DEPTH = 0.9  # The cerebellum ends about this many head widths below the top.
 _DOME_MM = 75.0  # The top of the head is about half an ellipsoid of this height.
 _WIDEST_GAP_MM = 12.0
 _MOST_LOST = 0.1  # Of the slices. More is the sign of an unfinished copy.
 _SIDES = (("top", "bottom"), ("front", "back"), ("right side", "left side"))
-
-
-def ends(head: Head, axis: int) -> tuple[float, float, float]:
-    """Return the head's length in mm along an axis, and its first and last cross-sections."""
-    areas = head.areas(axis)
-    present = np.flatnonzero(areas >= _SLIVER * areas.max())
-    length = int(present[-1] - present[0] + 1) * head.cell_mm[axis]
-    return length, float(areas[present[0]]), float(areas[present[-1]])
-
-
-def is_cut(head: Head, axis: int) -> bool:
-    """Say whether the volume's edge cuts through the head at either end of an axis."""
-    return max(ends(head, axis)[1:]) > _open(head)
 
 
 def shortfall(head: Head, brain: range) -> str | None:
@@ -39,14 +24,17 @@ def shortfall(head: Head, brain: range) -> str | None:
     """
     if head.scan.affine is None:
         return "The volume has no geometry, so it may cover only part of the brain."
+    if head.tissue.mean() > _FULLEST and min(head.ends(axis)[0] for axis in (1, 2)) > _WIDEST_MM:
+        return "The air is not dark, so it cannot be seen whether the study covers the whole brain."
     for axis in head.axes[:1] + tuple({0, 1, 2} - {head.axes[0]}):
-        length, first, last = ends(head, axis)
+        length, first, _ = head.ends(axis)
         if length < _SMALLEST_MM:
             return f"The study covers only part of the brain: a slab of {length:.0f} mm."
-        open_ends = [first > _open(head), last > _open(head)]
+        open_ends = list(head.open_ends(axis))
         if axis == 0:  # Any head goes on into a neck, so an open bottom only has to lie low enough.
             above = _DOME_MM * (1 - np.sqrt(1 - first))
-            open_ends[1] &= bool(above + length < _DEPTH * ends(head, 2)[0])
+            width = head.ends(1 if head.sideways else 2)[0]
+            open_ends[1] &= bool(above + length < _DEPTH * width)
         if any(open_ends):
             side = _SIDES[axis][open_ends.index(True)]
             return f"The study covers only part of the brain: the {side} is cut off."
@@ -58,10 +46,6 @@ def shortfall(head: Head, brain: range) -> str | None:
     if len(brain) * head.cell_mm[head.axes[0]] < _SMALLEST_MM:
         return "Only part of the study could be recognised as brain MRI."
     return None
-
-
-def _open(head: Head) -> float:
-    return _OPEN_BRAIN if head.stripped else _OPEN_HEAD
 
 
 def _widest_gap(head: Head) -> float:

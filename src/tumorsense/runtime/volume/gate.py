@@ -45,5 +45,5 @@ def brain_cells(head: Head, swept: Mapping[int, Reading], threshold: float) -> r
 
 def sequence_hint(model: Model, scan: Scan) -> list[float]:
     """Return a series' probabilities of SEQUENCES, judged from a few slices."""
-    guess = guess_sequence(model.spec, Sampler(model, find_head(scan)).glance(), None)
+    guess = guess_sequence(model.spec, Sampler(model, find_head(scan)).glance())
     return [guess.probabilities.get(sequence, 0) for sequence in SEQUENCES]

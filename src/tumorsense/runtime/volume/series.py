@@ -17,30 +17,52 @@ from tumorsense.runtime.volume.maps import outline_findings, region_odds
 from tumorsense.runtime.volume.sampling import Sample, Sampler
 from tumorsense.runtime.volume.scores import study_logits
 
+_STRONG = 0.99
 _SLICES_ONLY = "This model only classifies slices, which is not enough to clear a study."
 _UNCONFIRMED = "A finding in one slice was not confirmed by the slices around it."
 
 
 @dataclass(frozen=True, eq=False)
-class Findings:
-    """The maps are on the head's grid.
+class Summary:
+    """What a volume shows, without its pixels.
 
     Attributes:
-        sample: The slices that were read.
-        guess: The sequence.
+        guess: Its sequence.
         evidence: For an answer from this volume alone.
         found: Whether that answer is a finding.
         probability: Of any finding.
+        log_odds: The same, before calibration.
+    """
+
+    guess: SequenceGuess
+    evidence: Evidence
+    found: bool
+    probability: float
+    log_odds: float
+
+    @property
+    def strong(self) -> bool:
+        """Whether it has a finding that needs no support from another series."""
+        return self.found and self.probability >= _STRONG
+
+    @property
+    def whole_brain(self) -> bool:
+        """Whether it is known to cover the whole brain."""
+        return all(kind != "partial_coverage" for kind, _ in self.evidence.concerns)
+
+
+@dataclass(frozen=True, eq=False)
+class Findings(Summary):
+    """The same with its maps, which are on the head's grid.
+
+    Attributes:
+        sample: The slices that were read.
         support: The fused log-odds of tumour.
         outline: Of the findings, or of the most doubtful place if there is none.
         step_mm: The widest gap in the sweep.
     """
 
     sample: Sample
-    guess: SequenceGuess
-    evidence: Evidence
-    found: bool
-    probability: float
     support: Values
     outline: Values
     step_mm: float
@@ -50,18 +72,17 @@ class Findings:
         """The volume."""
         return self.sample.head
 
-    @property
-    def whole_brain(self) -> bool:
-        """Whether it is known to cover the whole brain."""
-        return all(kind != "partial_coverage" for kind, _ in self.evidence.concerns)
+    def summary(self) -> Summary:
+        """Return all but the pixels and maps."""
+        return Summary(self.guess, self.evidence, self.found, self.probability, self.log_odds)
 
 
-def survey(sampler: Sampler, named: str | None) -> Findings | None:
+def read_volume(sampler: Sampler, named: tuple[str, ...]) -> Findings | None:
     """Read a volume and fuse its slices. None if it is not brain MRI.
 
     Args:
         sampler: Of the volume.
-        named: The sequence that its header or name gives.
+        named: The sequences that its header or name allows.
     """
     model, head, sample = sampler.model, sampler.head, sampler.sample
     spec = model.spec
@@ -78,8 +99,9 @@ def survey(sampler: Sampler, named: str | None) -> Findings | None:
         inner = mass & (region_odds(sample, [r.name for r in spec.regions].index(core)) > 0)
         mass = inner if inner.any() else mass
 
-    concerns = []
-    if lacking := shortfall(head, brain):
+    concerns = list(head.scan.concerns)
+    explained = any(kind == "partial_coverage" for kind, _ in concerns)
+    if not explained and (lacking := shortfall(head, brain)):
         concerns.append(Concern("partial_coverage", lacking))
     if not model.outlines:
         concerns.append(Concern("insensitive", _SLICES_ONLY))
@@ -89,11 +111,12 @@ def survey(sampler: Sampler, named: str | None) -> Findings | None:
     evidence = Evidence(logits, guess.sequence, tuple(concerns), study=True)
     verdict = decide(evidence, spec)
     return Findings(
-        sample,
         guess,
         evidence,
         found=spec.labels.is_finding(verdict.label),
         probability=1 - verdict.probabilities.get(spec.labels.negative or "", 0),
+        log_odds=float(fused.support.max()),
+        sample=sample,
         support=fused.support,
         outline=outline,
         step_mm=float(np.diff([*swept]).max(initial=1) * head.cell_mm[head.axes[0]]),
