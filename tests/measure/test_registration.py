@@ -69,4 +69,5 @@ def test_a_mask_keeps_its_place_and_volume_on_a_sheared_grid():
     assert (carried ^ target.pixels).sum() < 0.05 * carried.sum()
     assert set(np.unique(resample(source.pixels * np.uint8(4), source, target))) == {0, 4}
     assert share_inside(source.pixels, source, target) == 1
-    assert share_inside(source.pixels, source, target, movement((0, 0, 0), (200, 0, 0))) == 0
+    away = replace(target, affine=movement((0, 0, 0), (200, 0, 0)) @ affine)
+    assert share_inside(source.pixels, source, away) == 0

@@ -1,11 +1,14 @@
 """Named masks on a scan's grid, whether a model or a person drew them."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import zip_longest
 from typing import TYPE_CHECKING, Final, Literal
 
-if TYPE_CHECKING:  # A table's header needs `Region`, and should not wait for NumPy.
+from tumorsense.core.labels import REGIONS, Region
+
+if TYPE_CHECKING:  # A table's header needs `volume_names`, and should not wait for NumPy.
     import numpy as np
     from numpy.typing import NDArray
 
@@ -16,40 +19,6 @@ Voxel = tuple[int, int, int]
 """(slice, row, column) in the file's own voxel order."""
 
 
-@dataclass(frozen=True)
-class Region:
-    """A part of a tumour that can be outlined. In a list, each lies inside the one before.
-
-    Attributes:
-        name: Its key in masks, JSON and CSV.
-        meaning: What to call it.
-        value: In a label map, the value of its voxels outside the regions within it.
-        remainder: The key of those voxels, if they have a name of their own.
-        code: Their DICOM code: value, scheme and meaning.
-    """
-
-    name: str
-    meaning: str
-    value: int
-    remainder: str | None = None
-    code: tuple[str, str, str] | None = None
-
-    @property
-    def part(self) -> str:
-        """What to call the voxels that hold `value`."""
-        if self.remainder is None:
-            return self.meaning
-        return self.remainder.replace("non_", "non-").replace("_", " ")
-
-
-WHOLE: Final = Region("whole", "whole abnormality", 2, "oedema", ("79654002", "SCT", "Edema"))
-CORE: Final = Region("core", "tumour core", 1, "non_enhancing_core")
-ENHANCING: Final = Region(
-    "enhancing", "enhancing tumour", 3, code=("C113842", "NCIt", "Enhancing Lesion")
-)
-REGIONS: Final = (WHOLE, CORE, ENHANCING)
-"""The regions of BraTS, with its values since 2023."""
-
 UNNAMED: Final = "tumor"
 """The key of a mask that does not say which region it marks."""
 
@@ -59,8 +28,8 @@ TOTAL: Final = "total"
 
 def volume_names(regions: Sequence[Region]) -> tuple[str, ...]:
     """Return the keys of `volumes_ml`, in order."""
-    remainders = (region.remainder for region in regions if region.remainder)
-    return TOTAL, *(region.name for region in regions), *remainders
+    names, parts = ((region.name for region in regions), (region.part for region in regions))
+    return tuple(dict.fromkeys((TOTAL, *names, *parts)))
 
 
 @dataclass(frozen=True, eq=False)
@@ -111,9 +80,11 @@ class Segmentation:
         box = bounding_box(*self.masks.values())
         masks = {name: mask[box] for name, mask in self.masks.items()}
         masks[TOTAL] = np.any(list(masks.values()), axis=0)
-        for outer, inner in zip(self.regions, self.regions[1:], strict=False):
-            if outer.remainder and outer.name in masks and inner.name in masks:
-                masks[outer.remainder] = masks[outer.name] & ~masks[inner.name]
+        for region, inner in zip_longest(self.regions, self.regions[1:]):
+            if region.name in masks and inner is None:
+                masks.setdefault(region.part, masks[region.name])
+            elif region.name in masks and inner.name in masks:
+                masks.setdefault(region.part, masks[region.name] & ~masks[inner.name])
         for name in volumes.keys() & masks:
             volumes[name] = round(int(np.count_nonzero(masks[name])) * voxel_ml, 3)
         return volumes
@@ -157,6 +128,12 @@ class Lesion:
     rano_product_mm2: float | None = None
     rano_region: str | None = None
     measurable: bool | None = None
+
+
+def sum_of_products(lesions: Iterable[Lesion]) -> float:
+    """Add up the products of RANO's target lesions: the three largest measurable ones."""
+    products = sorted(each.rano_product_mm2 or 0 for each in lesions if each.measurable)
+    return round(float(sum(products[-3:])), 1)
 
 
 def bounding_box(*masks: NDArray[np.bool_]) -> tuple[slice, ...]:

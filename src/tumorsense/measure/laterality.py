@@ -17,7 +17,7 @@ def side_of(head: Head, voxel: NDArray[np.float64]) -> Side | None:
     The file's origin plays no part, since it is often nowhere near the midline.
     """
     scan = head.scan
-    if scan.affine is None or (scan.forms and scan.forms.mirrored):
+    if scan.affine is None or (scan.forms and scan.forms.mirrored) or head.sideways:
         return None
     levels, rows, columns = (
         (np.array(cells) - at) * mm
@@ -28,11 +28,8 @@ def side_of(head: Head, voxel: NDArray[np.float64]) -> Side | None:
         return None
     across = columns[band >= 0.2 * band.max()]
     leftward = -(across[0] + across[-1]) / 2
-    areas = head.areas(2)
-    present = areas[areas >= 0.05]
     # Where a side is cut off, the true middle can lie up to half of the missing width away.
-    cut = max(present[0], present[-1]) > (0.25 if head.stripped else 0.5)
-    if cut and abs(leftward) < (_WIDEST_HEAD_MM - len(present) * head.cell_mm[2]) / 2:
+    if any(head.open_ends(2)) and abs(leftward) < (_WIDEST_HEAD_MM - head.ends(2)[0]) / 2:
         return None
     if abs(leftward) < _MIDLINE_MM:
         return "midline"

@@ -3,7 +3,6 @@
 Diameters and measurable disease follow RANO 2.0: Wen et al., J Clin Oncol 2023;41(33):5187-5199.
 """
 
-from collections.abc import Iterable
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -12,13 +11,13 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import ndimage
 
-from tumorsense.core.segmentation import ENHANCING, Lesion, Segmentation, bounding_box
+from tumorsense.core.segmentation import Lesion, Segmentation, bounding_box
 from tumorsense.measure.diameters import calipers, largest_cross
 from tumorsense.measure.laterality import side_of
 from tumorsense.preprocess.volume import Head, find_head
 
 _SMALLEST_MEASURABLE_MM = 10.0
-_MOST_TARGETS = 3
+_ENHANCING = "enhancing"
 
 
 class Component(NamedTuple):
@@ -66,12 +65,6 @@ def lesion_mask(segmentation: Segmentation, lesion: Lesion) -> NDArray[np.bool_]
     return alone
 
 
-def sum_of_products(lesions: Iterable[Lesion]) -> float:
-    """Add up the products of the target lesions, which are the three largest measurable ones."""
-    products = sorted(each.rano_product_mm2 or 0 for each in lesions if each.measurable)
-    return round(float(sum(products[-_MOST_TARGETS:])), 1)
-
-
 def _measure(segmentation: Segmentation, head: Head, part: Component) -> Lesion:
     axis, scan = head.axes[0], segmentation.scan
     corner = np.array([side.start for side in part.box])
@@ -99,10 +92,10 @@ def _measure(segmentation: Segmentation, head: Head, part: Component) -> Lesion:
 
 def _with_rano(lesion: Lesion, segmentation: Segmentation, head: Head, part: Component) -> Lesion:
     axis, region, inside = head.axes[0], segmentation.region, part.inside
-    if ENHANCING.name in segmentation.masks:
-        enhancing = inside & head.upright.apply(segmentation.masks[ENHANCING.name])[part.box]
+    if _ENHANCING in segmentation.masks:
+        enhancing = inside & head.upright.apply(segmentation.masks[_ENHANCING])[part.box]
         if enhancing.any():
-            region, inside = ENHANCING.name, enhancing
+            region, inside = _ENHANCING, enhancing
     slices = _stack(inside, axis)
     cross = largest_cross(slices, head.upright.pixel_spacing(axis))
     long, short = round(cross.long.mm, 1), round(cross.short.mm, 1)

@@ -2,6 +2,8 @@
 
 from pathlib import Path
 
+import numpy as np
+
 from tumorsense.core.errors import ReadError
 from tumorsense.core.scan import Scan
 from tumorsense.measure.resample import resample, share_inside
@@ -27,8 +29,7 @@ def place_mask(mask: Scan, scan: Scan, labels: MaskLabels | None, region: str) -
             f"The mask {mask.name} covers most of the scan. "
             "It must be 0 (black) outside the tumour."
         )
-    # A mask at the origin was saved from a bare array, and its geometry means nothing.
-    if mask.affine is None or scan.affine is None or (same_shape and not mask.affine[:3, 3].any()):
+    if not by_geometry(mask, scan):
         if same_shape:
             return {name: inside.reshape(scan.pixels.shape) for name, inside in masks.items()}
         given, wanted = (" × ".join(map(str, each.pixels.shape[::-1])) for each in (mask, scan))
@@ -41,3 +42,14 @@ def place_mask(mask: Scan, scan: Scan, labels: MaskLabels | None, region: str) -
             "headers. Give this scan's own mask, or save both on one grid."
         )
     return {name: resample(inside, mask, scan) for name, inside in masks.items()}
+
+
+def by_geometry(mask: Scan, scan: Scan) -> bool:
+    """Say whether the headers place the mask. If not, it can only be on the scan's own grid."""
+    if mask.affine is None or scan.affine is None:
+        return False
+    if mask.pixels.squeeze().shape != scan.pixels.squeeze().shape or mask.affine[:3, 3].any():
+        return True
+    # A bare array is saved at the origin, with unit steps or just the scan's voxel size.
+    own, scans = (np.linalg.norm(affine[:3, :3], axis=0) for affine in (mask.affine, scan.affine))
+    return not (np.allclose(own, 1) or np.allclose(own, scans, rtol=1e-3))

@@ -14,7 +14,7 @@ from scipy import ndimage
 
 from tumorsense.core.errors import TumorSenseError
 from tumorsense.core.scan import Scan
-from tumorsense.measure.resample import resample
+from tumorsense.measure.resample import moved, resample
 
 Matrix = NDArray[np.float64]
 
@@ -63,10 +63,10 @@ def register(fixed: Scan, moving: Scan) -> Registration:
     for shift in (np.zeros(3), _centre(moving) - centre):
         with suppress(RuntimeError):  # ITK's way of saying that the two have drifted apart.
             matrix = _search(fixed, moving, centre, shift)
-            if (moved := _moved(matrix, centre)) >= _STILL_MM:
+            if (distance := _furthest(matrix, centre)) >= _STILL_MM:
                 agreement = _agreement(fixed, moving, matrix)
                 if agreement > best.agreement + _REAL_GAIN:
-                    best = Registration(matrix, moved, agreement)
+                    best = Registration(matrix, distance, agreement)
         if best.agreement >= _SURE_AGREEMENT:
             break
     if best.agreement < _LEAST_AGREEMENT:
@@ -87,7 +87,7 @@ def _coarse(scan: Scan) -> Scan:
     affine = scan.affine @ _scaling(steps, (steps - 1) / 2)
     low, high = np.percentile(pixels, [0.5, 99.5]).tolist()
     pixels = ((pixels - low) / (high - low or 1)).clip(0, 1)
-    places = np.argwhere(pixels > _TISSUE)[::7] @ affine[:3, :3].T + affine[:3, 3]
+    places = moved(np.argwhere(pixels > _TISSUE)[::7], affine)
     if not len(places) or np.ptp(places, axis=0).min() < _FEWEST_VOXELS * _VOXEL_MM:
         raise RegistrationError("One of the scans shows too little of the head to be aligned.")
     first, last = places.min(axis=0) - 3 * _VOXEL_MM, places.max(axis=0) + 3 * _VOXEL_MM
@@ -134,12 +134,12 @@ def _agreement(fixed: Scan, moving: Scan, matrix: Matrix) -> float:
 
 def _edge_match(fixed: Scan, moving: Scan, matrix: Matrix) -> float:
     """Correlate the directions of edges, whichever side of them is the brighter."""
-    moved = resample(moving.pixels, moving, fixed, matrix, np.nan)
-    shared = (fixed.pixels > _TISSUE) & (moved > _TISSUE)
+    placed = resample(moving.pixels, moving, fixed, matrix, np.nan)
+    shared = (fixed.pixels > _TISSUE) & (placed > _TISSUE)
     smaller = min(np.count_nonzero(scan.pixels > _TISSUE) for scan in (fixed, moving))
     if shared.sum() < _LEAST_OVERLAP * smaller:
         return 0.0
-    first, second = (_edges(pixels, shared) for pixels in (fixed.pixels, moved))
+    first, second = (_edges(pixels, shared) for pixels in (fixed.pixels, placed))
     both = np.sum((first * second).sum(axis=0) ** 2)
     each = [np.sum((edges**2).sum(axis=0) ** 2) for edges in (first, second)]
     return float(both / max(np.sqrt(each[0] * each[1]), 1e-9))
@@ -152,15 +152,15 @@ def _edges(pixels: NDArray[np.float32], where: NDArray[np.bool_]) -> NDArray[np.
     return np.asarray(gradients / np.hypot(lengths, 0.5 * lengths.mean() + 1e-9), np.float32)
 
 
-def _moved(matrix: Matrix, centre: Matrix) -> float:
+def _furthest(matrix: Matrix, centre: Matrix) -> float:
     points = centre + _HEAD_RADIUS_MM * np.vstack([np.eye(3), -np.eye(3)])
-    shifts = points @ matrix[:3, :3].T + matrix[:3, 3] - points
+    shifts = moved(points, matrix) - points
     return round(float(np.linalg.norm(shifts, axis=1).max()), 1)
 
 
 def _centre(scan: Scan) -> Matrix:
     assert scan.affine is not None
-    return np.asarray(scan.affine @ [*np.argwhere(scan.pixels > _TISSUE).mean(axis=0), 1])[:3]
+    return moved(np.argwhere(scan.pixels > _TISSUE).mean(axis=0), scan.affine)
 
 
 def _image(scan: Scan, values: NDArray[np.generic]) -> sitk.Image:

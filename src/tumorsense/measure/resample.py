@@ -30,7 +30,8 @@ def resample(
             finds it. If None, the headers are trusted.
         fill: For what lies outside the source.
     """
-    to_source = _voxel_map(source, target, matrix)
+    placed = _affine(target) if matrix is None else matrix @ _affine(target)
+    to_source: Any = np.linalg.solve(_affine(source), placed)
     shape = target.pixels.shape
     if values.shape == shape and np.allclose(to_source, np.eye(4), atol=_SAME_VOXELS / max(shape)):
         return values
@@ -42,30 +43,31 @@ def resample(
     return _warp(native, to_source, shape, fill, nearest=True)
 
 
-def share_inside(
-    mask: NDArray[np.bool_], source: Scan, target: Scan, matrix: NDArray[np.float64] | None = None
-) -> float:
-    """Return how much of a mask on the source's grid lies in the target's field of view.
-
-    An empty mask gives 1. The other arguments are those of `resample`.
-    """
+def share_inside(mask: NDArray[np.bool_], source: Scan, target: Scan) -> float:
+    """Return how much of a mask on the source's grid the target's covers. 1 if it is empty."""
     voxels = np.flatnonzero(mask)
     if not voxels.size:
         return 1.0
     sample = np.unravel_index(voxels[:: 1 + voxels.size // 20_000], _three(mask.shape))
-    to_target = np.linalg.inv(_voxel_map(source, target, matrix))
-    places = np.transpose(sample) @ to_target[:3, :3].T + to_target[:3, 3]
-    inside = (places >= -0.5) & (places <= np.array(_three(target.pixels.shape)) - 0.5)
+    return in_view(moved(np.transpose(sample), _affine(source)), target)
+
+
+def in_view(points: NDArray[np.float64], scan: Scan) -> float:
+    """Return the share of some points, as rows of LPS millimetres, that a scan covers."""
+    voxels = moved(points, np.linalg.inv(_affine(scan)))
+    inside = (voxels >= -0.5) & (voxels <= np.array(_three(scan.pixels.shape)) - 0.5)
     return float(inside.all(axis=1).mean())
 
 
-def _voxel_map(
-    source: Scan, target: Scan, matrix: NDArray[np.float64] | None
-) -> NDArray[np.float64]:
-    if source.affine is None or target.affine is None:
-        raise ValueError("Only scans with an affine can be resampled.")
-    placed = target.affine if matrix is None else matrix @ target.affine
-    return np.asarray(np.linalg.solve(source.affine, placed), np.float64)
+def moved(points: NDArray[Any], matrix: NDArray[Any]) -> NDArray[np.float64]:
+    """Apply a (4, 4) matrix to a point, or to rows of points."""
+    return np.asarray(points @ matrix[:3, :3].T + matrix[:3, 3], np.float64)
+
+
+def _affine(scan: Scan) -> NDArray[np.float64]:
+    if scan.affine is None:
+        raise ValueError("Only a scan with an affine can be resampled.")
+    return scan.affine
 
 
 def _warp(

@@ -8,9 +8,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 Picture = NDArray[np.uint8]
+Colour = tuple[int, int, int]
 
 OUTLINE_COLOUR = (0, 229, 255)
 """Cyan, which the colour map never reaches."""
+
+_REGION_COLOURS = ((80, 230, 100), (255, 196, 0), (255, 90, 230))
 
 COLOUR_MAP: Picture = np.ascontiguousarray(
     cv2.applyColorMap(np.arange(256, dtype=np.uint8), cv2.COLORMAP_INFERNO).reshape(256, 3)[:, ::-1]
@@ -29,6 +32,11 @@ class Panels(NamedTuple):
     original: Picture
     heatmap: Picture
     outline: Picture
+
+
+def region_colour(place: int) -> Colour:
+    """Return the colour of the region that has this place in a model's list."""
+    return _REGION_COLOURS[place % len(_REGION_COLOURS)]
 
 
 def grey_window(pixels: NDArray[Any]) -> tuple[float, float]:
@@ -59,12 +67,14 @@ def with_heatmap(grey: Picture, heatmap: NDArray[np.float32], opacity: float = O
     return picture
 
 
-def with_outline(picture: Picture, mask: NDArray[np.bool_]) -> Picture:
+def with_outline(
+    picture: Picture, mask: NDArray[np.bool_], colour: Colour = OUTLINE_COLOUR
+) -> Picture:
     """Trace a mask's edge on a copy of a grey or RGB picture of the same size."""
     result = _rgb(picture)
     inside = np.ascontiguousarray(mask, np.uint8)
     contours, _ = cv2.findContours(inside, cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE)
-    cv2.polylines(result, contours, True, OUTLINE_COLOUR, 1 + max(mask.shape) // 500, cv2.LINE_AA)
+    cv2.polylines(result, contours, True, colour, 1 + max(mask.shape) // 500, cv2.LINE_AA)
     return result
 
 
@@ -77,6 +87,7 @@ def draw_panels(
     side: int = 512,
     opacity: float = OPACITY,
     window: tuple[float, float] | None = None,
+    others: Sequence[tuple[NDArray[np.bool_], Colour]] = (),
 ) -> Panels:
     """Draw a slice as it is, with its heatmap and with its outline, in true proportion.
 
@@ -88,15 +99,18 @@ def draw_panels(
         side: The longer side of each panel, in pixels.
         opacity: Of the heatmap, from 0 to 1.
         window: From `grey_window`. This slice's own if None.
+        others: More masks to outline, under `mask`.
     """
     extent = np.multiply(pixels.shape, spacing or (1, 1))
     height, width = (max(1, round(length)) for length in (extent * side / extent.max()).tolist())
     grey = _resize(grey_view(pixels, window), width, height)
-    cover = _resize(mask.astype(np.uint8) * np.uint8(255), width, height)
-    # A speck may cover no whole pixel of a smaller picture, and must still be seen.
-    inside = cover > cover.max() // 2
+    outlined = grey
+    for each, colour in (*others, (mask, OUTLINE_COLOUR)):
+        cover = _resize(each.astype(np.uint8) * np.uint8(255), width, height)
+        # A speck may cover no whole pixel of a smaller picture, and must still be seen.
+        outlined = with_outline(outlined, cover > cover.max() // 2, colour)
     overlay = with_heatmap(grey, _resize(heatmap, width, height), opacity)
-    return Panels(_rgb(grey), overlay, with_outline(grey, inside))
+    return Panels(_rgb(grey), overlay, outlined)
 
 
 def side_by_side(pictures: Sequence[Picture], gap: int = 4) -> Picture:

@@ -5,7 +5,9 @@ import numpy as np
 from pydicom import Dataset
 
 from tumorsense.core.analysis import Analysis
-from tumorsense.writers.dicom.origin import Origin
+from tumorsense.writers import captions
+from tumorsense.writers.dicom.identity import sources_of
+from tumorsense.writers.dicom.origin import Origin, plain
 from tumorsense.writers.figure import draw_figure
 
 MOST_IMAGES = 24
@@ -15,12 +17,11 @@ _STRONG_EVIDENCE = 0.5
 def captures(analysis: Analysis, origin: Origin) -> list[Dataset]:
     """Return the figure of each slice that shows the finding, or else of the key slice."""
     images = []
+    source = captions.source_line(analysis.exam, analysis.scan, origin.identify)
     for number, index in enumerate(_shown_slices(analysis), 1):
-        view = analysis.view(voxel=(index, 0, 0))
-        # The scan's name is a path, which may name the patient or this machine.
-        caption = f"Slice {index + 1} of {len(analysis.scan.dicom)}"
+        caption = f"{source}  ·  slice {index + 1} of {len(sources_of(analysis))}"
         image = hd.sc.SCImage(
-            draw_figure(analysis, view, caption),
+            draw_figure(analysis, caption, (index, 0, 0)),
             "RGB",
             bits_allocated=8,
             coordinate_system="PATIENT",
@@ -31,8 +32,9 @@ def captures(analysis: Analysis, origin: Origin) -> list[Dataset]:
         image.PatientOrientation = []  # Each panel has its own letters.
         image.ConversionType = "WSD"
         image.BodyPartExamined = "BRAIN"
-        image.BurnedInAnnotation = "NO"  # The attribute is about text that names the patient.
-        image.DerivationDescription = analysis.headline
+        # The attribute is about text that names the patient.
+        image.BurnedInAnnotation = "YES" if origin.identify else "NO"
+        image.DerivationDescription = plain(analysis.headline)
         if index in origin.references:
             image.SourceImageSequence = [origin.references[index].item()]
         images.append(origin.adopt(image))
@@ -43,7 +45,7 @@ def _shown_slices(analysis: Analysis) -> list[int]:
     if analysis.study is None:
         return [0]
     keys = {analysis.study.key_slice, *(each.voxel[0] for each in analysis.lesions[:8])}
-    if analysis.maps is None:
+    if not analysis.found:
         return sorted(keys)
     found = analysis.mask.any(axis=(1, 2))
     if not found.any():

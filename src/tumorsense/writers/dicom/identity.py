@@ -8,6 +8,7 @@ import numpy as np
 from pydicom.uid import UID
 
 from tumorsense.core.analysis import Analysis
+from tumorsense.core.scan import DicomSlice
 from tumorsense.readers.dicom.headers import text
 
 VERSION = version("tumorsense")
@@ -21,6 +22,13 @@ def make_uid(*parts: object) -> UID:
     return UID(f"2.25.{uuid.uuid5(_NAMESPACE, ascii(parts)).int}")
 
 
+def sources_of(analysis: Analysis) -> tuple[DicomSlice | None, ...]:
+    """Return the source of each slice, or just one object of a study that was not decoded."""
+    if analysis.scan:
+        return analysis.scan.dicom
+    return (analysis.exam.source,) if analysis.exam.source else ()
+
+
 def result_key(analysis: Analysis) -> str:
     """Return a digest that changes with the images, the model, the software or the answer.
 
@@ -28,9 +36,13 @@ def result_key(analysis: Analysis) -> str:
     """
     sources = [
         source and (source.frame, *(text(source.header, uid) for uid in _SOURCE_UIDS))
-        for source in analysis.scan.dicom
+        for source in sources_of(analysis)
     ]
-    answer = analysis.status, analysis.label, analysis.reason
-    digest = hashlib.sha256(ascii((VERSION, analysis.model, answer, sources)).encode())
-    digest.update(np.ascontiguousarray(analysis.scan.pixels).data)
+    answer = analysis.status, analysis.label, analysis.reason, bool(analysis.unedited)
+    series = [(each.label, each.key, round(each.probability, 2)) for each in analysis.series]
+    digest = hashlib.sha256(ascii((VERSION, analysis.model, answer, series, sources)).encode())
+    if analysis.scan:
+        digest.update(np.ascontiguousarray(analysis.scan.pixels).data)
+    for mask in analysis.segmentation.masks.values() if analysis.segmentation else ():
+        digest.update(np.packbits(mask).data)
     return digest.hexdigest()

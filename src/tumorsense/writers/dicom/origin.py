@@ -1,9 +1,11 @@
 """The study that a result belongs to, however little its headers say."""
 
+from collections.abc import Sequence
 from copy import deepcopy
 from datetime import datetime
 from typing import Any, NamedTuple
 
+from highdicom.sr import TrackingIdentifier
 from pydicom import Dataset, config
 from pydicom.uid import MRImageStorage
 from pydicom.valuerep import validate_value
@@ -11,7 +13,7 @@ from pydicom.valuerep import validate_value
 from tumorsense.core.analysis import Analysis
 from tumorsense.core.wording import DISCLAIMER
 from tumorsense.readers.dicom.headers import PRODUCT, text, values
-from tumorsense.writers.dicom.identity import VERSION, make_uid, result_key
+from tumorsense.writers.dicom.identity import VERSION, make_uid, result_key, sources_of
 
 # Every object must have these, if only empty.
 _REQUIRED = (
@@ -30,7 +32,6 @@ _OPTIONAL = (
     "IssuerOfPatientID",
     "IssuerOfPatientIDQualifiersSequence",
     "IssuerOfAccessionNumberSequence",
-    "StudyDescription",
     "PatientIdentityRemoved",
     "DeidentificationMethod",
     "DeidentificationMethodCodeSequence",
@@ -72,12 +73,21 @@ class Origin:
     Attributes:
         header: That of the first source image.
         references: By slice number. A slice that was filled in has none.
+        replaces: The series and instance UIDs of earlier reports.
+        identify: Whether text may name the patient.
     """
 
-    def __init__(self, analysis: Analysis, made: datetime | None) -> None:
-        self._key = result_key(analysis)
+    def __init__(
+        self,
+        analysis: Analysis,
+        made: datetime | None,
+        replaces: Sequence[tuple[str, str]],
+        identify: bool,
+    ) -> None:
+        self.replaces, self.identify = [(str(s), str(uid)) for s, uid in replaces], identify
+        self._key = result_key(analysis), self.replaces, identify
         self._model = analysis.model
-        sources = {index: source for index, source in enumerate(analysis.scan.dicom) if source}
+        sources = {index: source for index, source in enumerate(sources_of(analysis)) if source}
         self.header = next(iter(sources.values())).header
         self._date, self._time = _moment(self.header, made)
         self.study = self.source_uid("StudyInstanceUID")
@@ -95,6 +105,10 @@ class Origin:
         """Return a UID that belongs to this result."""
         return make_uid(self._key, *parts)
 
+    def tracking(self, name: str) -> TrackingIdentifier:
+        """Return what ties a group of measurements to the segment of that name."""
+        return TrackingIdentifier(self.uid(name), name)
+
     def source_uid(self, keyword: str) -> str:
         """Return one of the source's UIDs, or a substitute where it has been removed."""
         return text(self.header, keyword) or self.uid(keyword)
@@ -103,13 +117,13 @@ class Origin:
         """Return each source object once, without a frame."""
         return list(dict.fromkeys(each._replace(frame=None) for each in self.references.values()))
 
-    def stand_in(self, sop_class: str, instance: str) -> Dataset:
-        """Return a header in the source's series that names no patient."""
+    def stand_in(self, sop_class: str, instance: str, series: str | None = None) -> Dataset:
+        """Return a header that names no patient, by default in the source's series."""
         header = Dataset()
         for keyword in _REQUIRED:
             setattr(header, keyword, None)
         header.StudyInstanceUID = self.study
-        header.SeriesInstanceUID = self.series
+        header.SeriesInstanceUID = series or self.series
         header.SOPClassUID = sop_class
         header.SOPInstanceUID = instance
         return header
@@ -119,10 +133,11 @@ class Origin:
         count = len(self.references)
         # The count tells the results apart when late images lead to a second analysis.
         extent = f", {count} slices" if count > 1 else ""
+        revised = ", revised" if self.replaces else ""
         return {
             "series_instance_uid": self.uid(kind),
             "series_number": _SERIES_NUMBERS[kind],
-            "series_description": f"{PRODUCT} {kind} (research only{extent})",
+            "series_description": f"{PRODUCT} {kind}{revised} (research only{extent})",
             "sop_instance_uid": self.uid(kind, number),
             "instance_number": number,
             "manufacturer": PRODUCT,
@@ -133,7 +148,8 @@ class Origin:
 
     def adopt(self, result: Dataset) -> Dataset:
         """Give an object the source's patient and study, in the source's own character set."""
-        for keyword in (*_REQUIRED, *_OPTIONAL):
+        free_text = ["StudyDescription"] if self.identify else []
+        for keyword in (*_REQUIRED, *_OPTIONAL, *free_text):
             if _is_usable(self.header, keyword):
                 result[keyword] = deepcopy(self.header[keyword])
         if not (

@@ -1,142 +1,176 @@
-"""The answer, probabilities and measurements as a TID 1500 Measurement Report."""
+"""The answer, probabilities and measurements as a TID 1500 Measurement Report.
 
-from collections.abc import Iterator
-from typing import Any
+Its shape is what viewers can load. 3D Slicer takes its columns from the first measurement group
+and pairs group i with segment i. OHIF wants coordinates for each number in a group.
+"""
 
+from collections.abc import Iterator, Sequence
+
+import numpy as np
 from highdicom import sr
+from numpy.typing import NDArray
 from pydicom import Dataset
 from pydicom.sr.codedict import codes
 from pydicom.sr.coding import Code
+from pydicom.uid import EnhancedSRStorage
 
 from tumorsense.core import wording
 from tumorsense.core.analysis import Analysis
-from tumorsense.core.labels import NO_TUMOR
-from tumorsense.core.study import Lesion
+from tumorsense.core.segmentation import Lesion, Segmentation, bounding_box
+from tumorsense.measure.diameters import largest_cross
 from tumorsense.readers.dicom.headers import PRODUCT
+from tumorsense.writers import captions
 from tumorsense.writers.dicom import codes as ours
 from tumorsense.writers.dicom.identity import VERSION, make_uid
 from tumorsense.writers.dicom.origin import Origin, plain
-from tumorsense.writers.dicom.segmentation import TRACKING_ID
+from tumorsense.writers.dicom.segmentation import Segment
+
+_MOST_LESIONS = 20
+
+type _Group = sr.MeasurementsAndQualitativeEvaluations
 
 
-def report(analysis: Analysis, origin: Origin, segmentation: Dataset | None) -> Dataset:
-    """Return the report: a group for the finding, one for the outline and one for each lesion."""
-    groups: list[Any] = [_finding_group(analysis, origin)]
-    if segmentation is not None and analysis.mask.any():
-        groups.append(_outline_group(analysis, origin, segmentation))
-    groups += [_lesion_group(each, n, origin) for n, each in enumerate(analysis.lesions, 1)]
+def report(
+    analysis: Analysis, origin: Origin, segmentation: Dataset | None, segments: Sequence[Segment]
+) -> Dataset:
+    """Return the report: a group of measurements for each segment, and then the answer."""
+    outline = analysis.segmentation
+    groups: list[_Group] = []
+    if segmentation is not None and outline and outline.scan.spacing:
+        groups = [_group(each, outline, origin, segmentation) for each in segments]
     device = sr.DeviceObserverIdentifyingAttributes(
         make_uid("device", analysis.model), PRODUCT, model_name=plain(analysis.model)
     )
-    content = sr.MeasurementReport(
+    # highdicom insists on a group, which the standard does not, so a stand-in is taken out again.
+    stand_in = sr.MeasurementsAndQualitativeEvaluations(origin.tracking("None"))
+    (content,) = sr.MeasurementReport(
         sr.ObservationContext(observer_device_context=sr.ObserverContext(codes.DCM.Device, device)),
         codes.LN.MRIUnspecifiedBodyRegion if analysis.label else codes.SCT.ImagingProcedure,
-        groups,
+        groups or [stand_in],
     )
-    content[0].ContentSequence.append(_words(analysis, segmentation is not None))
+    if not groups:
+        del content.ContentSequence[-1]
+    content.ContentSequence.append(_evaluations(analysis, origin, segmentation is not None))
     evidence = [origin.stand_in(each.sop_class, each.instance) for each in origin.instances()]
-    if segmentation is not None:
-        evidence.append(segmentation)
+    earlier = [origin.stand_in(EnhancedSRStorage, uid, series) for series, uid in origin.replaces]
     result = sr.EnhancedSR(
-        evidence,
-        content[0],
+        evidence if segmentation is None else [*evidence, segmentation],
+        content,
         is_complete=True,
+        previous_versions=earlier or None,
         coding_schemes=[ours.private_scheme()],
         **origin.arguments("report"),
     )
     return origin.adopt(result)
 
 
-def _finding_group(analysis: Analysis, origin: Origin) -> sr.MeasurementsAndQualitativeEvaluations:
-    evaluations = [sr.QualitativeEvaluation(ours.STATUS, ours.STATUSES[analysis.status])]
-    if analysis.label:
-        evaluations.append(sr.QualitativeEvaluation(ours.LABEL, ours.LABELS[analysis.label]))
-    return sr.MeasurementsAndQualitativeEvaluations(
-        _tracking("Finding", origin),
-        finding_type=ours.finding(analysis.status, analysis.label, analysis.plausible),
-        algorithm_id=sr.AlgorithmIdentification(PRODUCT, VERSION),
-        measurements=[
-            sr.Measurement(ours.PROBABILITIES[label], round(float(p), 4), codes.UCUM.NoUnits)
-            for label, p in analysis.probabilities.items()
-        ],
-        qualitative_evaluations=evaluations,
-    )
+def _group(segment: Segment, outline: Segmentation, origin: Origin, stored: Dataset) -> _Group:
+    """Measure a segment in the plane of its images, where a viewer can draw the axes."""
+    assert outline.scan.spacing
+    indices = list(origin.references)
+    box = (slice(None), *bounding_box(segment.mask)[1:])
+    frames = np.ascontiguousarray(segment.mask[box][indices], np.uint8)
+    cross = largest_cross(frames, outline.scan.spacing)
+    sop_class, instance, frame = origin.references[indices[cross.slice]]
 
+    def measurement(
+        name: Code, value: float, unit: Code, at: NDArray[np.float64]
+    ) -> sr.Measurement:
+        # DICOM counts (column, row) from the corner of the first pixel.
+        points = (at + np.array([box[1].start, box[2].start]) + 0.5)[:, ::-1].clip(0)
+        image = sr.SourceImageForRegion(sop_class, instance, [frame] if frame else None)
+        shape = sr.CoordinatesForMeasurement("POLYLINE" if len(at) > 1 else "POINT", points, image)
+        return sr.Measurement(name, round(value, 3), unit, referenced_coordinates=[shape])
 
-def _outline_group(
-    analysis: Analysis, origin: Origin, segmentation: Dataset
-) -> sr.VolumetricROIMeasurementsAndQualitativeEvaluations:
-    volumes = [each.volume_ml for each in analysis.lesions if each.volume_ml is not None]
+    measurements = [
+        measurement(name, round(line.mm, 1), codes.UCUM.Millimeter, line.ends)
+        for name, line in ((codes.SCT.LongAxis, cross.long), (codes.SCT.ShortAxis, cross.short))
+    ]
+    if outline.voxel_ml:
+        volume = int(np.count_nonzero(segment.mask)) * outline.voxel_ml
+        middle = cross.long.ends.mean(axis=0, keepdims=True)
+        measurements.insert(
+            0, measurement(codes.SCT.Volume, volume, codes.UCUM.CubicCentimeter, middle)
+        )
     return sr.VolumetricROIMeasurementsAndQualitativeEvaluations(
-        _tracking(TRACKING_ID, origin),
+        origin.tracking(segment.name),
         referenced_segment=sr.ReferencedSegment(
-            segmentation.SOPClassUID,
-            segmentation.SOPInstanceUID,
-            segment_number=1,
+            stored.SOPClassUID,
+            stored.SOPInstanceUID,
+            segment_number=segment.number,
             source_series=sr.SourceSeriesForSegmentation(origin.series),
         ),
+        finding_type=segment.code,
         finding_sites=[sr.FindingSite(codes.SCT.Brain)],
-        measurements=_sizes((codes.SCT.Volume, sum(volumes) or None, codes.UCUM.CubicCentimeter)),
+        algorithm_id=sr.AlgorithmIdentification(PRODUCT, VERSION),
+        measurements=measurements,
     )
 
 
-def _lesion_group(
-    lesion: Lesion, number: int, origin: Origin
-) -> sr.MeasurementsAndQualitativeEvaluations:
-    nearest = min(origin.references, key=lambda index: abs(index - lesion.voxel[0]))
-    sop_class, instance, frame = origin.references[nearest]
-    site = sr.FindingSite(
-        codes.SCT.Brain,
-        laterality=ours.SIDES.get(lesion.side or ""),
-        topographical_modifier=codes.SCT.Midline if lesion.side == "midline" else None,
-    )
-    return sr.MeasurementsAndQualitativeEvaluations(
-        _tracking(f"Lesion {number}", origin),
-        finding_type=codes.SCT.Lesion,
-        finding_sites=[site],
-        measurements=_sizes(
-            (codes.SCT.Volume, lesion.volume_ml, codes.UCUM.CubicCentimeter),
-            (codes.SCT.LongAxis, lesion.longest_mm, codes.UCUM.Millimeter),
-            (codes.SCT.ShortAxis, lesion.perpendicular_mm, codes.UCUM.Millimeter),
-        ),
-        source_images=[
-            sr.SourceImageForMeasurementGroup(sop_class, instance, [frame] if frame else None)
-        ],
-    )
-
-
-def _sizes(*sizes: tuple[Code, float | None, Code]) -> list[sr.Measurement]:
-    return [
-        sr.Measurement(name, round(float(value), 3), unit)
-        for name, value, unit in sizes
-        if value is not None
+def _evaluations(analysis: Analysis, origin: Origin, segmented: bool) -> sr.ContainerContentItem:
+    labels, status = analysis.labels, analysis.status
+    coded = [
+        (codes.DCM.Finding, ours.finding(analysis)),
+        (ours.STATUS, ours.private(status, wording.STATUS_WORDS[status])),
+        *([(ours.LABEL, ours.label_code(labels, analysis.label))] if analysis.label else []),
     ]
-
-
-def _tracking(name: str, origin: Origin) -> sr.TrackingIdentifier:
-    return sr.TrackingIdentifier(origin.uid(name), name)
-
-
-def _words(analysis: Analysis, segmented: bool) -> sr.ContainerContentItem:
-    texts = [(codes.DCM.Conclusion, analysis.headline)]
-    texts += [(codes.DCM.Comment, comment) for comment in _comments(analysis, segmented)]
+    # The template allows only codes and text here, so a probability is text.
+    texts = [
+        (codes.DCM.Conclusion, analysis.headline),
+        *((codes.DCM.Comment, comment) for comment in _comments(analysis, origin, segmented)),
+        *((ours.SERIES_READ, title) for title in _series_read(analysis, origin.identify)),
+        *(
+            (ours.private(f"p_{key}", f"Probability of {labels.name(key)}"), f"{p:.4f}")
+            for key, p in analysis.probabilities.items()
+        ),
+    ]
     container = sr.ContainerContentItem(
         ours.QUALITATIVE_EVALUATIONS, is_content_continuous=False, relationship_type="CONTAINS"
     )
     container.ContentSequence = sr.ContentSequence(
-        [sr.TextContentItem(name, plain(text), "CONTAINS") for name, text in texts]
+        [
+            *(sr.TextContentItem(name, plain(text), "CONTAINS") for name, text in texts),
+            *(sr.CodeContentItem(name, value, "CONTAINS") for name, value in coded),
+        ]
     )
     return container
 
 
-def _comments(analysis: Analysis, segmented: bool) -> Iterator[str]:
+def _series_read(analysis: Analysis, identify: bool) -> Iterator[str]:
+    for each in analysis.series:
+        title = captions.series_title(analysis.exam, each.label, identify)
+        yield f"{title}. {each.note}" if each.note else title
+
+
+def _comments(analysis: Analysis, origin: Origin, segmented: bool) -> Iterator[str]:
     if analysis.reason:
         yield analysis.reason
-    if missing := sum(source is None for source in analysis.scan.dicom):
+    for _, instance in origin.replaces:
+        yield f"This report replaces the earlier one with SOP Instance UID {instance}."
+    if note := captions.edit_note(analysis):
+        yield note
+    if origin.identify:
+        yield f"This is {captions.study_title(analysis.exam, identify=True)}."
+    if missing := analysis.scan and sum(source is None for source in analysis.scan.dicom):
         yield f"Missing slices, which were filled in from their neighbours: {missing}."
-    if analysis.label not in (None, NO_TUMOR):
-        yield wording.TYPE_LIMIT
-        yield wording.OUTLINE_MEANING if analysis.outlines else "This model draws no outline."
-        if analysis.outlines and not segmented:
-            yield "The slices have no positions, so there is no Segmentation. See the overlays."
+    for number, lesion in enumerate(analysis.lesions[:_MOST_LESIONS], 1):
+        if sizes := ", ".join(_lesion_facts(lesion)):
+            yield f"Lesion {number}: {sizes}."
+    if analysis.found:
+        yield wording.type_limit(analysis.labels)
+        if analysis.segmentation is None:
+            yield "This model draws no outline."
+        else:
+            yield f"The lesions are parts of the {analysis.segmentation.meaning}."
+            if not segmented:
+                yield "The slices have no positions, so there is no Segmentation. See the overlays."
     yield wording.DISCLAIMER
+
+
+def _lesion_facts(lesion: Lesion) -> Iterator[str]:
+    if lesion.side:
+        yield lesion.side
+    if lesion.volume_ml is not None:
+        yield f"{lesion.volume_ml:g} mL"
+    if lesion.longest_mm is not None:
+        yield f"{lesion.longest_mm:g} x {lesion.perpendicular_mm:g} mm"
