@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike, NDArray
 from tumorsense.core.errors import ReadError
 from tumorsense.core.scan import Scan
 from tumorsense.readers.limits import check_size
+from tumorsense.readers.quality.pictures import checked_picture
 
 SAMPLE_SIDE = 48
 """Colour is measured on about this many rows and columns."""
@@ -39,9 +40,10 @@ def scan_from_array(array: ArrayLike, name: str) -> Scan:
     if pixels.ndim == 3 and pixels.shape[2] <= _MOST_CHANNELS:
         check_size(pixels.shape[:2], name)
         grey, colour = to_grey(pixels)
-        return Scan(grey, name, colour=colour)
+        is_rgb = pixels.shape[2] > 2 and pixels.dtype == np.uint8
+        return checked_picture(Scan(grey, name, colour=colour), pixels[..., :3] if is_rgb else None)
     check_size(pixels.shape, name)
-    return Scan(finite(pixels), name)
+    return checked_picture(Scan(finite(pixels), name))
 
 
 def _has_channels_first(pixels: NDArray[Any]) -> bool:

@@ -22,7 +22,9 @@ _SYSTEM = ("__macosx", "thumbs.db", "desktop.ini", ".ds_store")
 _NOTES = (".json", ".txt", ".md5", ".sha256", ".png", ".jpg")
 _TEMPORARY = re.compile(r"tmp|temp|partial|incoming|incomplete", re.IGNORECASE)
 _SLICE = re.compile(r"\.(dcm|dicom|ima)(\.|$)|^[^.]*\d[^.]*$|\.\d+$|^\..*\d", re.IGNORECASE)
-_RESULT = re.compile(r"_ts-[0-9a-f]{8}(-\d+)?_[a-z.]+$|^tumorsense(\.\d+)?\.jsonl$")
+_RESULT = re.compile(r"_ts-[0-9a-f]{8}(-\d+)?_[a-z.]+$")
+_JOURNAL = re.compile(r"tumorsense(\.\d+)?\.jsonl")
+_SUMMARY = re.compile(r"index(\.\d+)?\.html|lesions(\.\d+)?\.csv")
 
 
 def result_mark(digest: str) -> str:
@@ -30,9 +32,16 @@ def result_mark(digest: str) -> str:
     return f"_ts-{digest[:8]}"
 
 
-def is_result(name: str) -> bool:
+def is_journal(name: str) -> bool:
+    """Whether a file is the one that marks a folder as written by `predict --out`."""
+    return bool(_JOURNAL.fullmatch(name))
+
+
+def is_result(name: str, beside_journal: bool = False) -> bool:
     """Whether a file or folder is named as `predict --out` names its own."""
-    return bool(_RESULT.search(name))
+    if beside_journal and _SUMMARY.fullmatch(name):
+        return True
+    return is_journal(name) or bool(_RESULT.search(name))
 
 
 def is_hidden(name: str) -> bool:

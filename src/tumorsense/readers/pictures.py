@@ -3,7 +3,7 @@
 import io
 import struct
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, BinaryIO
@@ -17,7 +17,10 @@ from tumorsense.core.errors import ReadError
 from tumorsense.core.scan import Scan, Skipped
 from tumorsense.readers.arrays import SAMPLE_SIDE, colour_share, finite, to_grey
 from tumorsense.readers.files import HEAD_BYTES, File, damaged, sniff, unrecognised
+from tumorsense.readers.jpeg import check_jpeg
 from tumorsense.readers.limits import check_size, too_many_pixels
+from tumorsense.readers.quality.pictures import checked_picture
+from tumorsense.readers.quality.silhouette import SIDE
 from tumorsense.readers.quiet import quiet
 
 FORMATS = ("JPEG", "PNG", "BMP", "GIF", "TIFF", "WEBP")
@@ -36,7 +39,8 @@ def read_picture(source: Path | bytes | BinaryIO, name: str, values: _Values | N
     Args:
         source: The file.
         name: What to call it.
-        values: Gives a page's pixels and `Scan.colour`, if they are not to be its greys.
+        values: Gives a page's pixels and `Scan.colour`, if they are not to be its greys. They
+            are then left as they are.
     """
     if isinstance(source, Path):
         with File(source, name).open() as opened:
@@ -51,8 +55,13 @@ def read_picture(source: Path | bytes | BinaryIO, name: str, values: _Values | N
                 raise unrecognised(name, head) from None
             from tumorsense.readers.deep import float_tiff
 
-            return _stack([to_grey(page) for page in float_tiff(stream, name)], name)
-        return _stack(_pages(image, name, stream, values or _grey), name)
+            scan = _stack([to_grey(page) for page in float_tiff(stream, name)], name)
+            return scan if values else checked_picture(scan)
+        scan = _stack(_pages(image, name, stream, values or _grey), name)
+        if image.format in ("JPEG", "MPO"):
+            stream.seek(0)
+            check_jpeg(stream.read())
+        return scan if values else _checked(scan, image)
 
 
 def scan_from_image(image: Image.Image, name: str) -> Scan:
@@ -61,7 +70,17 @@ def scan_from_image(image: Image.Image, name: str) -> Scan:
         raise ReadError(f"{name} is empty.")
     with _explained(name):
         check_size(image.size, name)
-        return _stack([_upright(image, _grey(image))], name)
+        return _checked(_stack([_upright(image, _grey(image))], name), image)
+
+
+def _checked(scan: Scan, image: Image.Image) -> Scan:
+    rgb = None
+    if image.mode in ("RGB", "RGBA", "P", "CMYK"):
+        rgb = np.asarray(image.resize((SIDE, SIDE), Image.Resampling.NEAREST).convert("RGB"))
+    camera = False
+    with suppress(SyntaxError, struct.error):
+        camera = ExifTags.Base.FocalLength in image.getexif().get_ifd(ExifTags.IFD.Exif)
+    return checked_picture(scan, rgb, camera)
 
 
 @contextmanager

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from tumorsense.core.errors import ReadError
 from tumorsense.core.evidence import Concern
+from tumorsense.core.geometry import without_false_geometry
 from tumorsense.core.scan import DicomSlice, Scan, Skipped
 from tumorsense.readers.dicom.frames import attributes
 from tumorsense.readers.dicom.headers import HeaderOf, number, text
@@ -16,6 +17,8 @@ from tumorsense.readers.dicom.pixels import Pixels
 from tumorsense.readers.dicom.stacks import Stack
 from tumorsense.readers.files import counted, skipped_for
 from tumorsense.readers.limits import check_size
+from tumorsense.readers.quality.padding import without_padding
+from tumorsense.readers.quality.pictures import checked_picture
 from tumorsense.readers.quiet import quiet
 
 
@@ -68,8 +71,8 @@ def assemble(stack: Stack, header_of: HeaderOf, name: str, label: str) -> Scan:
     elif len(volume) > 1:
         why = "The slices' positions are missing or uneven, so sizes and sides are not given."
         notes.append(Skipped("Measurements", why))
-    return Scan(
-        volume if len(volume) > 1 else volume[0],
+    scan = Scan(
+        without_padding(volume if len(volume) > 1 else volume[0]),
         name,
         affine,
         colour=float(np.mean(colours)),
@@ -78,6 +81,9 @@ def assemble(stack: Stack, header_of: HeaderOf, name: str, label: str) -> Scan:
         dicom=tuple(sources.get(index) for index in range(first, last + 1)),
         concerns=(damage,) if lost else (),
     )
+    # A slice that has no place in the patient is a picture that was put in a DICOM file.
+    is_picture = scan.pixels.ndim == 2 and affine is None
+    return checked_picture(scan) if is_picture else without_false_geometry(scan)
 
 
 def _widened(volume: NDArray[Any], filled: int, dtype: Any) -> NDArray[Any]:

@@ -9,6 +9,8 @@ from numpy.typing import NDArray
 from pydicom import Dataset, FileMetaDataset, uid
 from pydicom.encaps import encapsulate
 
+from tumorsense.readers.jpeg import check_jpeg
+
 SYNTAXES = frozenset(
     (
         *uid.JPEGTransferSyntaxes,
@@ -43,6 +45,8 @@ def decompress(frame: bytes, header: Dataset) -> NDArray[Any]:
     shape = header.Rows, header.Columns, header.SamplesPerPixel
     if syntax != uid.RLELossless and (_stated_shape(frame) != shape or _END not in frame[-16:]):
         raise ValueError("The compressed frame is cut off, or is not the one its header describes.")
+    if syntax == uid.JPEGBaseline8Bit:
+        check_jpeg(frame)
     plain = Dataset()
     plain.file_meta = FileMetaDataset()
     plain.file_meta.TransferSyntaxUID = syntax

@@ -12,7 +12,7 @@ from tumorsense.core.errors import ReadError
 from tumorsense.readers.discovery.items import Item, failed
 from tumorsense.readers.files import File
 from tumorsense.readers.limits import MAX_ZIP_BYTES, MAX_ZIP_FILES
-from tumorsense.readers.names import is_hidden, is_result, may_be_in_transit, unique
+from tumorsense.readers.names import is_hidden, is_journal, is_result, may_be_in_transit, unique
 
 # zipfile puts no bound on what one read of a bzip2 or LZMA member unpacks.
 _METHODS = (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED)
@@ -45,9 +45,10 @@ def walk_folder(root: Path, seen: set[Path], hidden: bool = False) -> Iterator[F
             yield failed(str(folder), f"{folder} cannot be read: {error.strerror}.")
             continue
         subfolders = []
+        has_journal = any(map(is_journal, names))
         for name in names:
             path = folder / name
-            if is_result(name) or real / name in seen:
+            if is_result(name, has_journal) or real / name in seen:
                 continue
             is_folder = path.is_dir()
             if is_hidden(name) and not (hidden and may_be_in_transit(name, is_folder)):

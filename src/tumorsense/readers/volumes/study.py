@@ -7,16 +7,18 @@ from math import prod
 
 from tumorsense.core.errors import ReadError
 from tumorsense.core.exam import Exam, Series
+from tumorsense.core.geometry import without_false_geometry
 from tumorsense.core.scan import Scan
 from tumorsense.readers import names
 from tumorsense.readers.discovery import cases
 from tumorsense.readers.discovery.items import Item, iso_date
 from tumorsense.readers.files import File
+from tumorsense.readers.quality.contents import not_mri
+from tumorsense.readers.quality.padding import without_padding
 from tumorsense.readers.series import sequences
 from tumorsense.readers.series.acquisition import FEW_SLICES, other_modality
 from tumorsense.readers.series.select import ranked
 from tumorsense.readers.volumes import sidecars
-from tumorsense.readers.volumes.contents import not_mri
 from tumorsense.readers.volumes.read import read_file, stated_sizes
 
 _BRAIN_CHANNELS = 4  # The Decathlon's FLAIR, T1, contrast T1 and T2.
@@ -108,5 +110,7 @@ def _series(
 
 
 def _read(file: File, name: str, channel: int | None = None) -> Scan:
-    scan = read_file(file, channel)
-    return replace(scan, name=name, refusal=not_mri(scan.pixels))
+    scan = without_false_geometry(read_file(file, channel))
+    pixels = without_padding(scan.pixels)
+    refusal = not_mri(scan.pixels) or (None if pixels is scan.pixels else not_mri(pixels))
+    return replace(scan, pixels=pixels, name=name, refusal=refusal)

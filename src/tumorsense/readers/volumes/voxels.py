@@ -17,7 +17,7 @@ from tumorsense.readers.series.sequences import time_series
 MOST_HEADER_BYTES = 1 << 20
 
 _CHUNK = 1 << 18  # Values.
-_VOXEL_MM = (1e-3, 1e3)  # Outside this, the header is wrong.
+_VOXEL_MM = (1e-6, 1e6)  # Outside this, not even wrong units explain the header.
 
 
 class Readable(Protocol):

@@ -1,0 +1,1 @@
+"""What is wrong with decoded pixels or their geometry: put right where it can be, or else said."""
