@@ -135,6 +135,8 @@ class Record(ExamRecord, AnswerRecord):
     """The model's, calibrated, by label. Empty when it refused."""
     plausible: list[str]
     """The labels that cannot be ruled out, most probable first."""
+    concerns: list[str]
+    """The kinds of doubt about the input, such as `unread_series` or `partial_coverage`."""
     sequence: str | None
     """Of the series that the maps lie on. Null if that is in doubt."""
     study: StudyRecord | None
@@ -194,6 +196,7 @@ def error_record(path: str, reason: str, model: str, item: Item | None = None) -
         "identifiers": None,
         "sequence": None,
         "series_read": [],
+        "concerns": [],
         "region": None,
         "volumes_ml": None,
         "sum_of_products_mm2": None,
@@ -211,6 +214,7 @@ def analysis_record(analysis: Analysis, identify: bool = False) -> Record:
         **_answer(analysis),
         "probabilities": dict(analysis.probabilities),
         "plausible": list(analysis.plausible),
+        "concerns": list(dict.fromkeys(each.kind for each in analysis.evidence.concerns)),
         "sequence": analysis.sequence,
         "study": {
             "key_slice": study.key_slice,

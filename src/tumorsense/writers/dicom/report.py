@@ -92,7 +92,7 @@ def _group(segment: Segment, outline: Segmentation, origin: Origin, stored: Data
         measurements.insert(
             0, measurement(codes.SCT.Volume, volume, codes.UCUM.CubicCentimeter, middle)
         )
-    return sr.VolumetricROIMeasurementsAndQualitativeEvaluations(
+    group = sr.VolumetricROIMeasurementsAndQualitativeEvaluations(
         origin.tracking(segment.name),
         referenced_segment=sr.ReferencedSegment(
             stored.SOPClassUID,
@@ -103,8 +103,10 @@ def _group(segment: Segment, outline: Segmentation, origin: Origin, stored: Data
         finding_type=segment.code,
         finding_sites=[sr.FindingSite(codes.SCT.Brain)],
         algorithm_id=sr.AlgorithmIdentification(PRODUCT, VERSION),
-        measurements=measurements,
     )
+    # highdicom takes no coordinates in this template, which the standard lets one extend.
+    group[0].ContentSequence.extend(item for each in measurements for item in each)
+    return group
 
 
 def _evaluations(analysis: Analysis, origin: Origin, segmented: bool) -> sr.ContainerContentItem:
