@@ -1,22 +1,13 @@
-from pathlib import Path
-
 import numpy as np
 import pytest
-from scipy.stats import binomtest
 from sklearn import metrics as sk
 from sklearn.calibration import calibration_curve
 
-from tumorsense.core.labels import LABELS
-from tumorsense.datasets.rows import Row
-from tumorsense.evaluation.metrics import mean_with_interval, slice_figures
-from tumorsense.evaluation.outcomes import Outcome
-
-
-def outcome(truth, answer, patient="", status="ok", probabilities=None):
-    row = Row(Path("scan.png"), truth, patient=patient)
-    if answer is None:
-        return Outcome(row, "refused")
-    return Outcome(row, status, answer, probabilities or {answer: 1.0})
+from tests.builders.models import FIVE_LABELS
+from tests.builders.outcomes import outcome
+from tumorsense.core.labels import LABELS, LabelSet
+from tumorsense.evaluation.metrics import slice_figures
+from tumorsense.evaluation.outcomes import truth_of
 
 
 def test_figures_match_scikit_learn():
@@ -46,7 +37,9 @@ def test_figures_match_scikit_learn():
     assert figures["accuracy"]["value"] == pytest.approx(report["accuracy"])
     assert figures["sensitivity"]["value"] == pytest.approx(sk.recall_score(truth < 3, answers < 3))
     assert figures["specificity"]["value"] == pytest.approx(report["no_tumor"]["recall"])
-    right, stated = calibration_curve(truth == answers, chances.max(axis=1), n_bins=10)
+    right, stated = calibration_curve(
+        truth == answers, chances.max(axis=1), n_bins=10, strategy="uniform"
+    )
     counts = [b["count"] for b in figures["reliability"]]
     error = np.average(abs(right - stated), weights=counts)
     assert figures["calibration_error"] == pytest.approx(error)
@@ -81,25 +74,40 @@ def test_a_yes_no_set_is_not_judged_on_its_healthy_slices_alone():
     assert figures["calibration_error"] == pytest.approx(3.9 / 4 - 3 / 4)
 
 
-def test_many_slices_of_one_patient_are_not_certainty():
-    figure = mean_with_interval([("a", index < 45) for index in range(50)])
-    assert figure["low"] < 0.05 < 0.99 < figure["high"]
-
-
 def test_a_patient_counts_once_however_many_slices_they_have():
     many = [outcome("glioma", "glioma", "a")] * 8 + [outcome("glioma", "no_tumor", "a")]
     figures = slice_figures([*many, outcome("glioma", "meningioma", "b")])
     assert (figures["accuracy"]["value"], figures["patient_accuracy"]["value"]) == (0.8, 0.5)
 
 
-def test_errors_that_cluster_by_patient_widen_the_interval():
-    values = [index >= 40 for index in range(200)]
-    clustered = mean_with_interval([(index // 20, value) for index, value in enumerate(values)])
-    scattered = mean_with_interval(list(enumerate(values)))
-    assert scattered["high"] - scattered["low"] == pytest.approx(0.11, abs=0.015)
-    assert clustered["high"] - clustered["low"] > 0.35
+def test_type_alone_each_type_and_the_sequence_are_scored():
+    missed = {"glioma": 0.1, "meningioma": 0.3, "pituitary": 0, "no_tumor": 0.6}
+    figures = slice_figures(
+        [
+            outcome("meningioma", "no_tumor", probabilities=missed, sequence="t2", named="t2"),
+            outcome("meningioma", "meningioma", sequence="t1c", named="t1c"),
+            outcome("meningioma", "glioma", sequence="t2", named="flair"),
+            outcome("glioma", "glioma", sequence="t2"),
+            outcome("tumor", "glioma", source="b"),
+            outcome("tumor", "glioma", status="uncertain", source="b"),
+        ]
+    )
+    assert figures["type_accuracy"]["value"] == 3 / 4
+    assert figures["sequence_accuracy"]["value"] == 2 / 4
+    assert figures["named"]["meningioma"]["value"] == 1 / 3
+    assert figures["by_sequence"]["t1c"]["named"]["meningioma"]["value"] == 1
+    assert figures["by_source"]["b"]["untyped_ok"]["value"] == 1 / 2
 
 
-def test_no_errors_in_a_few_patients_is_not_certainty():
-    figure = mean_with_interval([(index // 10, True) for index in range(50)])
-    assert (figure["low"], figure["high"]) == pytest.approx(tuple(binomtest(5, 5).proportion_ci()))
+def test_classes_without_a_negative_have_no_sensitivity():
+    grades = LabelSet(("HGG", "LGG"))
+    figures = slice_figures([outcome(truth, "HGG", labels=grades) for truth in ("hgg", "LGG")])
+    assert figures["accuracy"]["value"] == 1 / 2
+    assert figures["sensitivity"] is figures["specificity"] is figures["confident_miss"] is None
+
+
+def test_a_datasets_labels_are_put_in_the_models_words():
+    assert truth_of("MS Lesion", FIVE_LABELS) == "ms_lesion"
+    assert truth_of("no_tumor", FIVE_LABELS) == "healthy"
+    assert truth_of("glioma", FIVE_LABELS) is truth_of("tumor", FIVE_LABELS) is None
+    assert truth_of("glioma", LabelSet(("tumor", "no_tumor"), "no_tumor")) == "tumor"

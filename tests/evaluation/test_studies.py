@@ -1,16 +1,15 @@
 import json
-from pathlib import Path
 
 import pytest
 
-from tumorsense.datasets.rows import Row
-from tumorsense.evaluation.outcomes import Outcome
-from tumorsense.evaluation.studies import study_figures, study_tables
+from tests.builders import outcomes
+from tumorsense.evaluation.overlap import Overlap
+from tumorsense.evaluation.studies import study_figures
+from tumorsense.evaluation.tables import study_tables
 
 
-def outcome(truth, label, status="ok", source="", sequence="", **fields):
-    row = Row(Path("scan.nii"), truth, source=source, sequence=sequence)
-    return Outcome(row, status, label, volume=True, **fields)
+def outcome(truth, label, status="ok", **fields):
+    return outcomes.outcome(truth, label, status=status, volume=True, **fields)
 
 
 OUTCOMES = [
@@ -27,7 +26,8 @@ OUTCOMES = [
 
 
 def test_a_refusal_neither_finds_a_tumour_nor_clears_a_study():
-    counts, alarms, dice = (table.rows for table in study_tables(study_figures(OUTCOMES)))
+    tables = study_tables(study_figures(OUTCOMES), detailed=False)
+    counts, alarms, dice = (table.rows for table in tables)
     assert {name: count for name, count, _ in counts} == {
         "Tumours found": "3 of 5",
         "Tumours found, with status ok": "2 of 5",
@@ -35,6 +35,7 @@ def test_a_refusal_neither_finds_a_tumour_nor_clears_a_study():
         "Tumours cleared with status ok": "1 of 5",
         "Tumour-free studies cleared": "2 of 4",
         "Tumour-free studies cleared, with status ok": "1 of 4",
+        "Answers with status ok that are right": "2 of 3",
         "Refused": "2 of 9",
     }
     assert {name: count for name, count, _ in alarms} == {
@@ -45,11 +46,23 @@ def test_a_refusal_neither_finds_a_tumour_nor_clears_a_study():
         "Skull: skull-stripped": "1 of 1",
         "Skull: unknown": "0 of 1",
     }
-    assert dice == [["a", "3", "0.70", "0.00–0.90"], ["b", "1", "0.00", "0.00–0.00"]]
+    assert dice == [["a", "3", "0.70 (0.00–0.90)"], ["b", "1", "0.00 (0.00–0.00)"]]
 
 
 def test_a_perfect_count_of_few_studies_has_a_wide_exact_interval():
     figures = json.loads(json.dumps(study_figures(OUTCOMES[:1] * 10)))
     assert (figures["found"]["low"], figures["found"]["high"]) == pytest.approx((0.025**0.1, 1))
     assert figures["cleared"] is None
-    assert [table.title for table in study_tables(figures)] == ["Whole studies", "Outlines in 3D"]
+    titles = [table.title for table in study_tables(figures)]
+    assert titles == ["Whole studies", "Studies by source", "Outlines in 3D"]
+
+
+def test_a_missed_region_counts_for_dice_and_volumes_but_has_no_distance():
+    scores = [Overlap(0.8, 2, 10, 12), Overlap(0.9, 4, 30, 32), Overlap(0, None, 4, 0)]
+    figures = study_figures([outcome("glioma", "glioma", regions={"core": s}) for s in scores])
+    core = figures["regions"]["core"]
+    assert (core["dice"]["median"], core["dice"]["count"]) == (0.8, 3)
+    assert (core["hd95_mm"]["median"], core["hd95_mm"]["count"]) == (3, 2)
+    limit = 1.96 * 12**0.5
+    assert core["bland_altman"] == pytest.approx({"bias": 0, "low": -limit, "high": limit})
+    assert study_tables(figures)[-1].rows[-1] == ["ICC of volumes", "0.982"]

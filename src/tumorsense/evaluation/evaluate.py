@@ -1,84 +1,71 @@
 """Scoring a model on a dataset, apart from whatever the model or its training could have seen."""
 
 import io
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
-from pathlib import Path
+from dataclasses import replace
 
 import numpy as np
 from numpy.typing import NDArray
 
 from tumorsense.core.errors import DataError
+from tumorsense.core.labels import LabelSet
 from tumorsense.core.progress import Progress, silent
-from tumorsense.core.scan import Scan
 from tumorsense.core.wording import DISCLAIMER
-from tumorsense.datasets.duplicates.fingerprints import recognised
-from tumorsense.datasets.duplicates.thumbnails import Sketches, sketch, sketch_rows
+from tumorsense.datasets.duplicates.fingerprints import BYTES, recognised
+from tumorsense.datasets.duplicates.thumbnails import Thumbnails
 from tumorsense.datasets.groups import EARLIER, find_leaks
 from tumorsense.datasets.names import SPLIT_NAMES
 from tumorsense.datasets.rows import Row
-from tumorsense.evaluation.metrics import slice_figures
-from tumorsense.evaluation.outcomes import Outcome, run_rows
+from tumorsense.datasets.studies import as_studies
+from tumorsense.evaluation import scoring
+from tumorsense.evaluation.folds import fold_figures, one_for_each_scan
+from tumorsense.evaluation.metrics import YES_OR_NO, slice_figures
+from tumorsense.evaluation.outcomes import Evaluation, Outcome, grouped, truth_of
+from tumorsense.evaluation.statistics import Figures
 from tumorsense.evaluation.studies import study_figures
-from tumorsense.evaluation.tables import Figures
-from tumorsense.models.folder import FINGERPRINTS, read_checked
+from tumorsense.models.folder import CALIBRATION_FINGERPRINTS, FINGERPRINTS, read_checked
 from tumorsense.models.predictor import Model
-from tumorsense.readers.discovery.find import find_items
-from tumorsense.runtime.analyzer import Analyzer
 
 ALL = "all"
 LEFT_OUT = {
     "trained": "the model was trained on",
+    "calibrated": "calibrated the model",
     "copy": "have a copy in an earlier split",
-    "patient": "share a patient with an earlier split or with a training picture",
+    "patient": "share a patient with an earlier split or with a scan that the model has seen",
 }
-
-
-@dataclass(frozen=True)
-class Evaluation:
-    """A model's outcomes on one split.
-
-    Attributes:
-        split: Its name, or ALL.
-        outcomes: For every row that could be read.
-        left_out: The rows that are not clean, each with its key in LEFT_OUT.
-        unreadable: The other rows, each with its cause.
-    """
-
-    split: str
-    outcomes: list[Outcome]
-    left_out: dict[Row, str]
-    unreadable: dict[Row, str]
-
-    @property
-    def clean(self) -> list[Outcome]:
-        """The outcomes on pictures and patients that are new to the model."""
-        return [outcome for outcome in self.outcomes if outcome.row not in self.left_out]
+"""Why a scan is not clean, the gravest reason first."""
 
 
 def evaluate(
-    analyzer: Analyzer, rows: Sequence[Row], split: str, progress: Progress = silent
+    model: Model, rows: Sequence[Row], split: str, progress: Progress = silent
 ) -> Evaluation:
-    """Analyse the rows of a split, and find which of them are not a fair test."""
-    chosen = [row for row in rows if split in (row.split, ALL)]
-    stored = stored_fingerprints(analyzer.model)
-    sketches = {}
-
-    def keep_sketch(row: Row, scan: Scan) -> None:
-        if not scan.refusal:
-            sketches[row] = sketch(scan)
-
-    run = run_rows(analyzer, chosen, progress("Analysing", len(chosen)), keep_sketch)
-    if not run.outcomes:
-        raise DataError(f"No scan could be read. The first: {next(iter(run.unreadable.values()))}")
-    if earlier := [row for row in rows if row.split in EARLIER.get(split, ())]:
-        sketches.update(sketch_rows(earlier, progress("Looking for leaks", len(earlier))))
-    left_out: dict[Row, str] = {**find_leaks(rows, split, sketches)}
-    for row, reason in familiar(chosen, sketches, stored).items():
-        if reason == "trained" or row not in left_out:
-            left_out[row] = reason
-    return Evaluation(split, run.outcomes, left_out, run.unreadable)
+    """Analyse the pictures and studies of a split, and find which of them are not a fair test."""
+    files = [row for row in rows if split in (row.split, ALL)]
+    earlier = [row for row in rows if row.split in EARLIER.get(split, ())]
+    with scoring.workers(model.folder) as pool:
+        scored = scoring.score_rows(pool, as_studies(files), progress)
+        if not scored.outcomes:
+            cause = next(iter(scored.unreadable.values()))
+            raise DataError(f"No scan could be read. The first: {cause}")
+        others = scoring.thumbnails_of(pool, earlier, progress) if earlier else {}
+    files = scoring.files_of(outcome.row for outcome in scored.outcomes)
+    findings = (
+        find_leaks([*earlier, *files], split, {**scored.thumbnails, **others}),
+        familiar(files, scored.thumbnails, stored_fingerprints(model)),
+        familiar(
+            files,
+            scored.thumbnails,
+            stored_fingerprints(model, CALIBRATION_FINGERPRINTS),
+            "calibrated",
+        ),
+    )
+    left_out = {}
+    for outcome in scored.outcomes:
+        reasons = {each.get(file) for each in findings for file in scoring.files_of([outcome.row])}
+        if gravest := next((reason for reason in LEFT_OUT if reason in reasons), None):
+            left_out[outcome.row] = gravest
+    return replace(scored, split=split, left_out=left_out)
 
 
 def choose_split(rows: Sequence[Row], asked: str | None) -> str:
@@ -93,54 +80,76 @@ def choose_split(rows: Sequence[Row], asked: str | None) -> str:
     return name
 
 
-def familiar(rows: Sequence[Row], sketches: Sketches, stored: NDArray[np.uint8]) -> dict[Row, str]:
-    """Name the rows that a model was trained on, and the other rows of their patients."""
-    trained = recognised(rows, sketches, stored)
-    patients = {row.person for row in trained} - {""}
-    kin = {row: "patient" for row in rows if row.person in patients}
-    return kin | dict.fromkeys(trained, "trained")
+def require_known_label(rows: Sequence[Row], models: Sequence[Model]) -> None:
+    """Find out before the long work that some model can give some label of the dataset."""
+    given = sorted({row.label for row in rows})
+    if not any(truth_of(label, model.spec.labels) for model in models for label in given):
+        known = dict.fromkeys(key for model in models for key in model.spec.labels.keys)
+        raise DataError(
+            f"The model cannot give any of the labels {', '.join(given)}. It gives "
+            f"{', '.join(known)}. Rename them with --map OLD=NEW, or train a model on them."
+        )
 
 
-def stored_fingerprints(model: Model) -> NDArray[np.uint8]:
-    """Return the fingerprints of the pictures that a model was trained on."""
-    content = read_checked(model.folder, model.spec, FINGERPRINTS)
+def familiar(
+    rows: Sequence[Row], thumbnails: Thumbnails, stored: NDArray[np.uint8], how: str = "trained"
+) -> dict[Row, str]:
+    """Name the rows that are among stored fingerprints, and the other rows of their patients."""
+    seen = recognised(rows, thumbnails, stored)
+    patients = {row.person for row in seen} - {""}
+    return {row: "patient" for row in rows if row.person in patients} | dict.fromkeys(seen, how)
+
+
+def stored_fingerprints(model: Model, name: str = FINGERPRINTS) -> NDArray[np.uint8]:
+    """Return the fingerprints of the pictures that trained a model, or that calibrated it."""
+    if name not in model.spec.checksums:
+        return np.zeros((0, BYTES), np.uint8)
+    content = read_checked(model.folder, model.spec, name)
     return np.asarray(np.load(io.BytesIO(content), allow_pickle=False), np.uint8)
 
 
-def refusals(analyzer: Analyzer, folder: Path) -> dict[str, Figures]:
-    """Count how many scans under a folder are refused, by the name of each one's own folder."""
-    kinds: dict[str, Figures] = defaultdict(lambda: {"refused": 0, "count": 0})
-    for item in find_items([folder]):
-        refused = analyzer.analyze(item).status == "refused"
-        kind = kinds[item.files[0].path.parent.name]
-        kind["refused"] += refused
-        kind["count"] += 1
-    return dict(sorted(kinds.items()))
-
-
-def metrics_of(
-    evaluation: Evaluation, model: Model, not_brain_mri: dict[str, Figures] | None = None
-) -> Figures:
+def metrics_of(evaluation: Evaluation, not_brain_mri: Figures | None = None) -> Figures:
     """Return the content of `metrics.json`."""
-    clean = _figures(evaluation.clean)
-    reasons = Counter(evaluation.left_out.get(outcome.row) for outcome in evaluation.outcomes)
+    outcomes = one_for_each_scan(evaluation.outcomes)
+    clean = [o for o in outcomes if o.row not in evaluation.left_out]
+    figures = _figures(clean)
+    reasons = Counter(evaluation.left_out.get(o.row) for o in outcomes)
+    foreign = grouped([o for o in outcomes if o.truth is None], lambda o: o.row.label)
     return {
         "format_version": 1,
-        "model": model.identity,
+        "model": evaluation.model,
         "split": evaluation.split,
-        "clean": clean,
-        "as_given": _figures(evaluation.outcomes) if evaluation.left_out else clean,
+        "names": label_names(outcomes[0].labels),
+        "cross_validation": fold_figures([o for o in evaluation.clean if o.truth]),
+        "clean": figures,
+        "as_given": _figures(outcomes) if evaluation.left_out else figures,
         "left_out": {reason: reasons[reason] for reason in LEFT_OUT},
-        "no_patient": sum(not outcome.row.identified for outcome in evaluation.clean),
+        "cannot_give": {label: _answers(own) for label, own in foreign.items()},
+        "no_patient": sum(not o.row.identified for o in clean),
         "unreadable": len(evaluation.unreadable),
         "not_brain_mri": not_brain_mri,
         "disclaimer": DISCLAIMER,
     }
 
 
+def label_names(labels: LabelSet) -> dict[str, str]:
+    """Return what to show for each label that a table can hold."""
+    sets = (labels, YES_OR_NO) if labels.negative == YES_OR_NO.negative else (labels,)
+    return {key: each.name(key) for each in sets for key in each.keys}
+
+
 def _figures(outcomes: Sequence[Outcome]) -> Figures:
-    slices, studies = ([o for o in outcomes if o.volume == volume] for volume in (False, True))
+    slices, studies = ([o for o in outcomes if o.truth and o.volume == v] for v in (False, True))
     return {
         "slices": slice_figures(slices) if slices else None,
         "studies": study_figures(studies) if studies else None,
+    }
+
+
+def _answers(outcomes: Sequence[Outcome]) -> Figures:
+    return {
+        "scans": len(outcomes),
+        "answers": dict(Counter(o.label or "refused" for o in outcomes).most_common()),
+        "found_ok": sum(o.found and o.ok for o in outcomes),
+        "cleared_ok": sum(o.cleared for o in outcomes),
     }

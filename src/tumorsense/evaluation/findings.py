@@ -1,11 +1,15 @@
-"""`metrics.json` as sentences and tables, with the clean score first."""
+"""`metrics.json` as sentences and tables, with the fairest figures first."""
 
+from collections.abc import Sequence
+
+from tumorsense.evaluation import tables
 from tumorsense.evaluation.evaluate import LEFT_OUT
-from tumorsense.evaluation.studies import study_tables
-from tumorsense.evaluation.tables import Figures, Table, headline_table, refusal_table, slice_tables
+from tumorsense.evaluation.statistics import Figures
+from tumorsense.evaluation.tables import Table
 
 METHOD = (
     "A refused scan counts as wrong, and a missed tumour scores 0 for Dice and Grad-CAM. "
+    "An outline is scored against the region that it claims to be. "
     "Tumours of unknown type count only for detection, refusal and outlines. "
     "Where no tumour has a type, the classes are tumour and no tumour. "
     "Intervals for slices come from resampling patients."
@@ -19,7 +23,9 @@ def remarks(metrics: Figures) -> list[str]:
         for reason, count in metrics["left_out"].items()
         if count
     ]
-    if not lines:
+    if metrics["cross_validation"]:
+        lines.append("Each scan was answered by a model that was trained without its patient.")
+    elif not lines:
         lines.append("No leak or training picture was found, so the clean score covers every scan.")
     for kind in ("slices", "studies"):
         if metrics["as_given"][kind] and not metrics["clean"][kind]:
@@ -27,6 +33,11 @@ def remarks(metrics: Figures) -> list[str]:
                 f"No clean {kind} remain. Their figures are as given, "
                 "and say nothing about new patients."
             )
+    if foreign := metrics["cannot_give"]:
+        counts = ", ".join(f"{label} ({own['scans']:,})" for label, own in foreign.items())
+        lines.append(
+            f"The model cannot give these labels, so their scans are not scored: {counts}."
+        )
     if metrics["no_patient"]:
         lines.append(
             f"{metrics['no_patient']:,} scans name no patient. Other views of those patients may "
@@ -45,32 +56,61 @@ def fairest(metrics: Figures, kind: str) -> Figures | None:
 
 def all_tables(metrics: Figures, detailed: bool = True) -> list[Table]:
     """Return the tables in reading order, or only those that fit a terminal."""
-    sets = {"Clean": metrics["clean"]}
+    folds = metrics["cross_validation"]
+    first = tables.fold_tables(folds, metrics["names"]) if folds else []
+    return first + score_tables(metrics, detailed)
+
+
+def score_tables(metrics: Figures, detailed: bool = True) -> list[Table]:
+    """Return all the tables but those of the folds."""
+    names, sets = metrics["names"], {"Clean": metrics["clean"]}
     if any(metrics["left_out"].values()):
         sets["As given"] = metrics["as_given"]
-    tables = []
+    found = []
     if slices := fairest(metrics, "slices"):
-        tables.append(headline_table({n: s["slices"] for n, s in sets.items() if s["slices"]}))
-        tables += slice_tables(slices) if detailed else []
-    tables += _studies(metrics["clean"], "")
-    if metrics["as_given"]["studies"] != metrics["clean"]["studies"]:
-        tables += _studies(metrics["as_given"], " (as given)")
+        columns = {name: own["slices"] for name, own in sets.items() if own["slices"]}
+        found.append(tables.measure_table("Slices", columns, names))
+        found += tables.slice_tables(slices, names) if detailed else []
+    clean, given = metrics["clean"]["studies"], metrics["as_given"]["studies"]
+    found += tables.study_tables(clean, detailed) if clean else []
+    if given != clean:
+        others = tables.study_tables(given, detailed and not clean)
+        found += [table._replace(title=f"{table.title} (as given)") for table in others]
+    if metrics["cannot_give"]:
+        found.append(tables.foreign_table(metrics["cannot_give"], names))
     if metrics["not_brain_mri"]:
-        tables.append(refusal_table(metrics["not_brain_mri"]))
-    return tables
+        found.append(tables.refusal_table(metrics["not_brain_mri"]))
+    return found
 
 
-def before_and_after(before: Figures, after: Figures) -> list[Table]:
-    """Compare two calibrations on the same clean scans."""
-    sets = {"Before": before["clean"], "After": after["clean"]}
-    tables = []
-    if after["clean"]["slices"]:
-        tables.append(headline_table({name: s["slices"] for name, s in sets.items()}))
-    for name, figures in sets.items():
-        tables += _studies(figures, f" ({name.lower()})")
-    return tables
+def comparison_remarks(comparison: Figures, metrics: Sequence[Figures]) -> list[str]:
+    """Say which scans a comparison rests on, and what else bears on either model's figures."""
+    lines = []
+    if count := comparison["left_out"]:
+        lines.append(f"The comparison leaves out scans that are not clean for both: {count:,}.")
+    if any(own["cannot_give"] for own in metrics):
+        lines.append("In the comparison, a label that only one can give is wrong for the other.")
+    a, b = map(remarks, metrics)
+    lines += [line for line in a if line in b]
+    lines += [f"A: {line}" for line in a if line not in b]
+    return lines + [f"B: {line}" for line in b if line not in a]
 
 
-def _studies(figures: Figures, suffix: str) -> list[Table]:
-    tables = study_tables(figures["studies"]) if figures["studies"] else []
-    return [table._replace(title=table.title + suffix) for table in tables]
+def side_by_side(metrics: Sequence[Figures]) -> list[Table]:
+    """Return the figures of models A and B, each on the scans that are clean for it."""
+    names = metrics[0]["names"] | metrics[1]["names"]
+    slices, studies = (
+        {side: own["clean"][kind] for side, own in zip("AB", metrics, strict=True)}
+        for kind in ("slices", "studies")
+    )
+    title = "that are clean for each model"
+    found = []
+    if all(slices.values()):
+        found.append(tables.measure_table(f"Slices {title}", slices, names))
+    if all(studies.values()):
+        found.append(tables.count_table(f"Studies {title}", studies))
+    for side, own in zip("AB", metrics, strict=True):
+        if own["not_brain_mri"]:
+            table = tables.refusal_table(own["not_brain_mri"])
+            found.append(table._replace(title=f"{table.title}: {side}"))
+    return found

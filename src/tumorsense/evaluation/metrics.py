@@ -5,34 +5,46 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 import numpy as np
-from scipy.stats import beta
-from sklearn.metrics import confusion_matrix, precision_recall_fscore_support, roc_auc_score
+from sklearn.metrics import precision_recall_fscore_support, roc_auc_score
 
-from tumorsense.core.labels import LABELS, NO_TUMOR, UNTYPED
-from tumorsense.evaluation.outcomes import Outcome, grouped
-from tumorsense.evaluation.tables import Figures
+from tumorsense.core.labels import NO_TUMOR, UNTYPED, LabelSet
+from tumorsense.evaluation.outcomes import Outcome, count_patients, grouped
+from tumorsense.evaluation.statistics import Figures, mean_with_interval
 
 REFUSED = "refused"
-_RESAMPLES = 2000
+YES_OR_NO = LabelSet((UNTYPED, NO_TUMOR), NO_TUMOR, {UNTYPED: "tumour", NO_TUMOR: "no tumour"})
 _BINS = 10
-_YES_OR_NO = (UNTYPED, NO_TUMOR)
 
-# Each measure is a mean over the slices for which it is not None.
-_Measures = dict[str, Callable[[Outcome], float | None]]
-_OF_ALL: _Measures = {
-    "detection_accuracy": lambda o: o.alarms if o.has_tumor else o.correct,
-    "sensitivity": lambda o: o.alarms if o.has_tumor else None,
+type Measure = Callable[[Outcome], float | None]
+"""A figure is the mean of one over the scans for which it is not None."""
+
+
+def _detection(measure: Measure) -> Measure:
+    return lambda o: measure(o) if o.labels.negative else None
+
+
+def _type_alone(o: Outcome) -> bool | None:
+    if not (o.typed and o.has_tumor and len(o.labels.types) > 1):
+        return None
+    return bool(o.label) and max(o.labels.types, key=o.verdict.probabilities.__getitem__) == o.truth
+
+
+OF_ALL: dict[str, Measure] = {
+    "detection_accuracy": _detection(lambda o: o.found if o.has_tumor else o.correct),
+    "sensitivity": _detection(lambda o: o.found if o.has_tumor else None),
     "specificity": lambda o: None if o.has_tumor else o.correct,
-    "confident_miss": lambda o: o.clears_ok if o.has_tumor else None,
-    "refused": lambda o: o.status == REFUSED,
+    "confident_miss": _detection(lambda o: o.cleared if o.has_tumor else None),
+    "type_accuracy": _type_alone,
+    "untyped_ok": lambda o: None if o.typed else o.ok and o.found,
+    "refused": lambda o: o.label is None,
     "dice": lambda o: o.dice,
     "cam_hit": lambda o: o.cam_hit,
     "cam_chance": lambda o: o.cam_chance,
 }
-_OF_CLASSIFIED: _Measures = {
+OF_CLASSIFIED: dict[str, Measure] = {
     "accuracy": lambda o: o.correct,
-    "ok_share": lambda o: o.status == "ok",
-    "ok_accuracy": lambda o: o.correct if o.status == "ok" else None,
+    "ok_share": lambda o: o.ok,
+    "ok_accuracy": lambda o: o.correct if o.ok else None,
 }
 
 
@@ -42,55 +54,39 @@ def slice_figures(outcomes: Sequence[Outcome]) -> Figures:
     return {
         **summary(outcomes),
         "patient_accuracy": patient_accuracy(judged),
-        **class_figures(judged, labels),
+        **class_figures(judged, labels.keys),
         **reliability([o for o in judged if o.label]),
-        "by_source": _breakdown(outcomes, lambda o: o.row.source),
-        "by_sequence": _breakdown(outcomes, lambda o: o.row.sequence),
+        "by_source": breakdown(outcomes, lambda o: o.row.source, summary),
+        "by_sequence": breakdown(outcomes, lambda o: o.row.sequence, summary),
     }
 
 
-def classified(outcomes: Sequence[Outcome]) -> tuple[tuple[str, ...], list[Outcome]]:
+def classified(outcomes: Sequence[Outcome]) -> tuple[LabelSet, list[Outcome]]:
     """Return the classes that a set can judge, and the outcomes that count for them.
 
     Tumours of unknown type are left out. If the set has no others, that would leave only its
     tumour-free slices and hide every miss, so it is judged on `tumor` against `no_tumor`.
     """
-    if {o.row.label for o in outcomes} - {NO_TUMOR} == {UNTYPED}:
-        return _YES_OR_NO, [_yes_or_no(o) for o in outcomes]
-    return LABELS, [o for o in outcomes if o.typed]
+    if {o.typed for o in outcomes if o.has_tumor} == {False}:
+        return YES_OR_NO, [_yes_or_no(o) for o in outcomes]
+    return outcomes[0].labels, [o for o in outcomes if o.typed]
 
 
 def summary(outcomes: Sequence[Outcome]) -> Figures:
     """Return each measure with its interval, or None where no slice has it."""
-    figures: Figures = {"scans": len(outcomes), "patients": len({o.patient for o in outcomes})}
+    figures: Figures = {"scans": len(outcomes), "patients": count_patients(outcomes)}
     labels, judged = classified(outcomes)
-    for measures, among in ((_OF_CLASSIFIED, judged), (_OF_ALL, outcomes)):
-        for name, measure in measures.items():
-            pairs = [(o.patient, value) for o in among if (value := measure(o)) is not None]
-            figures[name] = mean_with_interval(pairs)
-    return figures if labels == LABELS else figures | {"accuracy": None}
-
-
-def mean_with_interval(pairs: Sequence[tuple[object, float]]) -> Figures | None:
-    """Return the mean of (patient, value) pairs, with a 95% interval from resampling patients.
-
-    Errors cluster by patient, so resampling slices would give an interval that is far too narrow.
-    """
-    if not pairs:
-        return None
-    numbers: dict[object, int] = {}
-    patients = [numbers.setdefault(patient, len(numbers)) for patient, _ in pairs]
-    sums = np.bincount(patients, [float(value) for _, value in pairs])
-    counts = np.bincount(patients)
-    rng = np.random.default_rng(0)
-    draws = (rng.integers(len(sums), size=len(sums)) for _ in range(_RESAMPLES))
-    low, high = np.percentile([sums[d].sum() / counts[d].sum() for d in draws], [2.5, 97.5])
-    mean = sums.sum() / len(pairs)
-    if np.isclose(low, high):  # Every resampling agrees, so take the exact binomial interval.
-        hits, misses = mean * len(sums), (1 - mean) * len(sums)
-        low = beta.ppf(0.025, hits, misses + 1) if hits else 0.0
-        high = beta.ppf(0.975, hits + 1, misses) if misses else 1.0
-    return {"value": mean, "low": low, "high": high, "count": len(pairs)}
+    for measures, among in ((OF_CLASSIFIED, judged), (OF_ALL, outcomes)):
+        figures |= {name: _mean(among, measure) for name, measure in measures.items()}
+    stated = [o for o in outcomes if o.row.sequence]
+    figures["sequence_accuracy"] = (
+        _mean(stated, lambda o: o.evidence.sequence == o.row.sequence)
+        if any(o.evidence.sequence for o in outcomes)
+        else None
+    )
+    types = grouped([o for o in outcomes if o.typed and o.has_tumor], lambda o: o.truth or "")
+    figures["named"] = {name: _mean(own, lambda o: o.correct) for name, own in types.items()}
+    return figures | {"accuracy": None} if labels is YES_OR_NO else figures
 
 
 def patient_accuracy(outcomes: Sequence[Outcome]) -> Figures | None:
@@ -108,13 +104,15 @@ def patient_accuracy(outcomes: Sequence[Outcome]) -> Figures | None:
 
 def class_figures(outcomes: Sequence[Outcome], labels: Sequence[str]) -> Figures:
     """Return the per-class table, its averages and the confusion matrix."""
-    truth = np.array([o.row.label for o in outcomes])
-    answers = np.array([o.label or REFUSED for o in outcomes])
+    truth = np.array([o.truth for o in outcomes])
+    answers = np.array([o.label or "" for o in outcomes])
     present = [label for label in labels if label in truth]
-    scores = precision_recall_fscore_support(truth, answers, labels=present, zero_division=0)
+    scores = precision_recall_fscore_support(
+        truth, answers, labels=present, average=None, zero_division=0
+    )
     classes = {}
     for label, precision, recall, f1, support in zip(present, *scores, strict=True):
-        predicted = [o.probabilities.get(label, 0) for o in outcomes]
+        predicted = [o.verdict.probabilities.get(label, 0) for o in outcomes]
         classes[label] = {
             "precision": precision,
             "recall": recall,
@@ -130,11 +128,9 @@ def class_figures(outcomes: Sequence[Outcome], labels: Sequence[str]) -> Figures
         }
         for name, weights in (("macro", None), ("weighted", scores[3]))
     }
-    columns = [*labels, REFUSED]
-    counts = confusion_matrix(truth, answers, labels=columns)[:-1].tolist()
+    counts = Counter((o.truth, o.label or REFUSED) for o in outcomes)
     confusion = {
-        label: dict(zip(columns, row, strict=True))
-        for label, row in zip(labels, counts, strict=True)
+        label: {answer: counts[label, answer] for answer in (*labels, REFUSED)} for label in labels
     }
     return {"classes": classes, "averages": averages, "confusion": confusion}
 
@@ -156,14 +152,24 @@ def reliability(outcomes: Sequence[Outcome]) -> Figures:
     return {"reliability": bins, "calibration_error": gaps / len(outcomes) if bins else None}
 
 
-def _breakdown(outcomes: Sequence[Outcome], key: Callable[[Outcome], str]) -> Figures:
+def breakdown(
+    outcomes: Sequence[Outcome],
+    key: Callable[[Outcome], str],
+    figures: Callable[[Sequence[Outcome]], Figures],
+) -> Figures:
+    """Return each group's figures, or none if no outcome names a group."""
     groups = grouped(outcomes, key) if any(map(key, outcomes)) else {}
-    return {name: summary(own) for name, own in groups.items()}
+    return {name: figures(own) for name, own in groups.items()}
+
+
+def _mean(outcomes: Sequence[Outcome], measure: Measure) -> Figures | None:
+    return mean_with_interval([(o.patient, v) for o in outcomes if (v := measure(o)) is not None])
 
 
 def _yes_or_no(outcome: Outcome) -> Outcome:
-    if outcome.label is None:
-        return outcome
-    clear = outcome.probabilities.get(NO_TUMOR, 0.0)
-    label = UNTYPED if outcome.alarms else NO_TUMOR
-    return replace(outcome, label=label, probabilities={UNTYPED: 1 - clear, NO_TUMOR: clear})
+    verdict = outcome.verdict
+    if verdict.label:
+        clear = verdict.probabilities.get(NO_TUMOR, 0.0)
+        label = UNTYPED if outcome.found else NO_TUMOR
+        verdict = verdict._replace(label=label, probabilities={UNTYPED: 1 - clear, NO_TUMOR: clear})
+    return replace(outcome, labels=YES_OR_NO, verdict=verdict)

@@ -24,6 +24,11 @@ class Overlap:
     reference_ml: float | None = None
     predicted_ml: float | None = None
 
+    def missed(self) -> Overlap:
+        """Return the score of an empty prediction against the same reference."""
+        dice = None if self.reference_ml == 0 else 0.0
+        return Overlap(dice, None, self.reference_ml, self.predicted_ml and 0.0)
+
 
 def overlap(reference: Mask, predicted: Mask, affine: NDArray[np.float64] | None = None) -> Overlap:
     """Score two masks on one grid. `affine` maps a volume's indices to millimetres."""

@@ -3,21 +3,13 @@
 from collections.abc import Callable, Sequence
 from statistics import median
 
-from scipy.stats import binomtest
-
+from tumorsense.evaluation.metrics import breakdown
 from tumorsense.evaluation.outcomes import Outcome, grouped
-from tumorsense.evaluation.tables import Figures, Table
+from tumorsense.evaluation.overlap import Overlap
+from tumorsense.evaluation.statistics import Figures, bland_altman, count_with_interval, icc
 
-_COUNTS = {
-    "found": "Tumours found",
-    "found_ok": "Tumours found, with status ok",
-    "right_type": "Tumours given the right type",
-    "confident_miss": "Tumours cleared with status ok",
-    "cleared": "Tumour-free studies cleared",
-    "cleared_ok": "Tumour-free studies cleared, with status ok",
-    "refused": "Refused",
-}
 _SKULL = {True: "skull-stripped", False: "with skull", None: ""}
+_FEWEST_FOR_AGREEMENT = 3
 
 
 def study_figures(outcomes: Sequence[Outcome]) -> Figures:
@@ -25,61 +17,62 @@ def study_figures(outcomes: Sequence[Outcome]) -> Figures:
     tumors = [o for o in outcomes if o.has_tumor]
     free = [o for o in outcomes if not o.has_tumor]
     outlined = grouped([o for o in tumors if o.dice is not None], lambda o: o.row.source)
+    regions = dict.fromkeys(name for o in outcomes for name in o.regions)
     return {
-        "scans": len(outcomes),
-        "found": _count([o.alarms for o in tumors]),
-        "found_ok": _count([o.alarms and o.status == "ok" for o in tumors]),
-        "right_type": _count([o.correct for o in tumors if o.typed]),
-        "confident_miss": _count([o.clears_ok for o in tumors]),
-        "cleared": _count([o.correct for o in free]),
-        "cleared_ok": _count([o.clears_ok for o in free]),
-        "refused": _count([o.label is None for o in outcomes]),
+        **study_counts(outcomes),
         "false_alarms": {
             "sequence": _false_alarms(free, lambda o: o.row.sequence),
             "skull": _false_alarms(free, lambda o: _SKULL[o.skull_stripped]),
         },
-        "dice": {name: _spread([o.dice or 0.0 for o in own]) for name, own in outlined.items()},
+        "dice": {name: spread([o.dice or 0.0 for o in own]) for name, own in outlined.items()},
+        "regions": {
+            name: region_figures([o.regions[name] for o in outcomes if name in o.regions])
+            for name in regions
+        },
+        "by_source": breakdown(outcomes, lambda o: o.row.source, study_counts),
+        "by_sequence": breakdown(outcomes, lambda o: o.row.sequence, study_counts),
     }
 
 
-def study_tables(figures: Figures) -> list[Table]:
-    """Return the counts, the false alarms and the outlines' Dice, as far as the studies allow."""
-    shares = ["Studies", "Share (exact 95% interval)"]
-    counts = [[name, *_cells(figures[key])] for key, name in _COUNTS.items() if figures[key]]
-    alarms = [
-        [f"{kind.capitalize()}: {name}", *_cells(count)]
-        for kind, groups in figures["false_alarms"].items()
-        for name, count in groups.items()
-    ]
-    dice = [
-        [name, str(d["count"]), f"{d['median']:.2f}", f"{d['lowest']:.2f}–{d['highest']:.2f}"]
-        for name, d in figures["dice"].items()
-    ]
-    tables = [
-        Table("Whole studies", ["Measure", *shares], counts),
-        Table("False alarms in tumour-free studies", ["Group", *shares], alarms),
-        Table("Outlines in 3D", ["Source", "Studies", "Median Dice", "Range"], dice),
-    ]
-    return [table for table in tables if table.rows]
+def study_counts(outcomes: Sequence[Outcome]) -> Figures:
+    """Count what was found, typed, cleared and refused."""
+    tumors = [o for o in outcomes if o.has_tumor]
+    sought = [o for o in tumors if o.labels.negative]
+    free = [o for o in outcomes if not o.has_tumor]
+    flags = {
+        "found": [o.found for o in sought],
+        "found_ok": [o.found and o.ok for o in sought],
+        "right_type": [o.correct for o in tumors if o.typed],
+        "confident_miss": [o.cleared for o in sought],
+        "cleared": [o.correct for o in free],
+        "cleared_ok": [o.cleared for o in free],
+        "ok_accuracy": [o.correct for o in outcomes if o.ok and o.typed],
+        "refused": [o.label is None for o in outcomes],
+    }
+    return {"scans": len(outcomes)} | {name: count_with_interval(f) for name, f in flags.items()}
 
 
-def _count(flags: Sequence[bool]) -> Figures | None:
-    """Return how many are true, with the Clopper-Pearson interval. None if there are no flags."""
-    if not flags:
+def region_figures(scores: Sequence[Overlap]) -> Figures:
+    """Sum up one region. `volumes_ml` has each study's reference and predicted volume."""
+    pairs = [(s.reference_ml, s.predicted_ml) for s in scores if s.reference_ml is not None]
+    enough = len(pairs) >= _FEWEST_FOR_AGREEMENT
+    return {
+        "dice": spread([s.dice for s in scores if s.dice is not None]),
+        "hd95_mm": spread([s.hd95_mm for s in scores if s.hd95_mm is not None]),
+        "volumes_ml": pairs,
+        "bland_altman": bland_altman(*zip(*pairs, strict=True)) if enough else None,
+        "icc": icc(pairs) if enough else None,
+    }
+
+
+def spread(values: Sequence[float]) -> Figures | None:
+    """Return the median and the range."""
+    if not values:
         return None
-    hits, count = sum(flags), len(flags)
-    low, high = map(float, binomtest(hits, count).proportion_ci())
-    return {"hits": hits, "count": count, "value": hits / count, "low": low, "high": high}
+    lowest, highest = min(values), max(values)
+    return {"median": median(values), "lowest": lowest, "highest": highest, "count": len(values)}
 
 
 def _false_alarms(free: Sequence[Outcome], key: Callable[[Outcome], str]) -> Figures:
-    return {name: _count([o.alarms for o in own]) for name, own in grouped(free, key).items()}
-
-
-def _spread(dice: Sequence[float]) -> Figures:
-    return {"median": median(dice), "lowest": min(dice), "highest": max(dice), "count": len(dice)}
-
-
-def _cells(count: Figures) -> list[str]:
-    share = f"{count['value']:.0%} ({100 * count['low']:.0f}–{100 * count['high']:.0f})"
-    return [f"{count['hits']} of {count['count']}", share]
+    groups = grouped(free, key).items()
+    return {name: count_with_interval([o.found for o in own]) for name, own in groups}
