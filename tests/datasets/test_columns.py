@@ -74,7 +74,7 @@ def test_a_wrong_column_option_gets_its_cause(load, columns, cause):
 
 
 def test_any_name_is_a_class_and_its_spellings_are_one(load):
-    names = "Met", "met ", "0", "1.0", "IDH+", "IDH-", "lipoma", "glioma_2", "Gliomas", "glioma HG"
+    names = "Met", "met.", "0", "1.0", "IDH+", "IDH-", "lipoma", "glioma_2", "Gliomas", "glioma HG"
     kept = ["Met", "Met", "0", "1", "IDH+", "IDH-", "lipoma", "glioma_2", "glioma", "glioma HG"]
     assert [row.label for row in load(Diagnosis=names)] == kept
 
@@ -84,6 +84,13 @@ def test_a_slip_for_a_known_label_is_noticed_unless_it_is_mapped(load, name):
     with pytest.raises(DataError, match="looks like a slip"):
         load(Diagnosis=[name])
     assert load(renames={name: name}, Diagnosis=[name])[0].label == name
+
+
+def test_a_slip_for_one_of_the_datasets_own_labels_is_noticed(load):
+    with pytest.raises(DataError, match="'lymphomma' and 'lymphoma' look like one label"):
+        load(Diagnosis=["lymphoma", "lymphomma"])
+    names = "grade_ii", "grade_iii", "methylated", "unmethylated", "hypointense", "hyperintense"
+    assert len({row.label for row in load(Diagnosis=names)}) == 6
 
 
 def test_labels_are_renamed_merged_and_left_out(load):

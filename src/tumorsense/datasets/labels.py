@@ -56,11 +56,26 @@ class Labeller:
             known = _known(name)
         elif not known:
             _check(name)
+            if _folded(name) not in self._spellings and (meant := self._respelt(name)):
+                raise DataError(
+                    f"{name!r} and {meant!r} look like one label. Correct one, or give "
+                    f"--map '{name}={meant}'. If they are two, give --map '{name}={name}'."
+                )
         return known or self._spellings.setdefault(_folded(name), name)
+
+    def _respelt(self, name: str) -> str | None:
+        """Return an earlier class that differs by a letter or so, and not by a grade or a sign."""
+        if not all(word.isalpha() and len(word) > 4 for word in re.split(r"[\s_-]", name)):
+            return None
+        folded = _folded(name)
+        near = [each for each in self._spellings if each[:2] == folded[:2] and each.isalpha()]
+        return next(
+            (self._spellings[each] for each in get_close_matches(folded, near, 1, 0.9)), None
+        )
 
 
 def _folded(name: str) -> str:
-    return fold_label(normalize("NFKC", name))
+    return fold_label(normalize("NFKC", name).rstrip("."))
 
 
 def _known(name: str) -> str | None:

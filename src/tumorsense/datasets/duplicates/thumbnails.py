@@ -86,9 +86,10 @@ def thumbnail_of(scan: Scan) -> Thumbnail:
     draft = _square(pixels[rows, columns], _DRAFT)
     framing, air = _framing(draft)
     head = resample(draft, from_unit(_DRAFT) @ framing @ _TO_UNIT, SIDE, air)
+    whole = cv2.resize(pixels, (4 * COARSE, 4 * COARSE))  # A whole factor shrinks far quicker.
     edges = [[columns.start, rows.start], [columns.stop, rows.stop]]
     start, stop = 2 * np.divide(edges, pixels.shape[::-1]) - 1
-    descriptors = [DESCRIPTOR.of(coarse_band(each)) for each in (head, _square(pixels, COARSE))]
+    descriptors = [DESCRIPTOR.of(coarse_band(each)) for each in (head, _square(whole, COARSE))]
     return Thumbnail(
         head, _box((start + stop) / 2, (stop - start) / 2) @ framing, np.array(descriptors)
     )
