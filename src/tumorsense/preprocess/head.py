@@ -45,12 +45,14 @@ def head_box(pixels: NDArray[Any]) -> Box:
 
 def _inside_margin(pixels: NDArray[Any]) -> Box:
     low, high = grey_range(pixels)
-    white = pixels > high - 0.1 * (high - low)
+    level = high - 0.1 * (high - low)
+    white = (pixels > (int(level) if pixels.dtype == np.uint8 else level)).view(np.uint8)
     spans = []
     for axis in (1, 0):
         varies = np.ptp(pixels, axis=axis) > _FLAT * (high - low)
         # Captions and JPEG ringing keep a white margin from being flat.
-        mostly_white = white.sum(axis=axis, dtype=np.int32) > 0.8 * pixels.shape[axis]
+        whites = cv2.reduce(white, axis, cv2.REDUCE_SUM, dtype=cv2.CV_32S).ravel()
+        mostly_white = whites > 0.8 * pixels.shape[axis]
         content = np.flatnonzero(varies & ~mostly_white)
         if content.size < 8:
             spans.append(slice(0, varies.size))

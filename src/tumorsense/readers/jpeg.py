@@ -1,6 +1,9 @@
 """Noticing damage in a JPEG stream. libjpeg only warns of it, and Pillow hides the warning."""
 
 import re
+from typing import Any
+
+from numpy.typing import NDArray
 
 # Stray bytes in the header, or a few at the end, are quirks of some encoders and harm no pixel.
 _DAMAGE = re.compile(
@@ -10,12 +13,18 @@ _DAMAGE = re.compile(
 )
 
 
-def check_jpeg(data: bytes) -> None:
-    """Raise ValueError if the stream is damaged. It is decoded at an eighth of its size."""
+def decode_jpeg(data: bytes, grey: bool) -> NDArray[Any] | None:
+    """Return grey or RGB pixels, or None if the stream is sound but needs another decoder.
+
+    Raises:
+        ValueError: If it is damaged.
+    """
     import simplejpeg
 
     try:
-        simplejpeg.decode_jpeg(data, "GRAY", min_height=1, min_width=1, strict=True)
+        pixels: NDArray[Any] = simplejpeg.decode_jpeg(data, "GRAY" if grey else "RGB", strict=True)
     except ValueError as warning:
         if _DAMAGE.search(str(warning)):
             raise
+        return None
+    return pixels[..., 0] if grey else pixels

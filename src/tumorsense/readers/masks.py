@@ -17,7 +17,7 @@ from tumorsense.readers.volumes import read_volume
 def read_mask(path: Path) -> Scan:
     """Read a picture or volume on the grid that its scan would have. The background is 0."""
     if sniff(File(path, str(path)).head()) == "picture":
-        return read_picture(path, str(path), lambda image: (_labels(image), 0.0))
+        return read_picture(path, str(path), lambda image: (_labels(image), 0.0), as_stored=True)
     return read_volume(path, str(path))
 
 

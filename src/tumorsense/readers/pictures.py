@@ -17,7 +17,7 @@ from tumorsense.core.errors import ReadError
 from tumorsense.core.scan import Scan, Skipped
 from tumorsense.readers.arrays import SAMPLE_SIDE, colour_share, finite, to_grey
 from tumorsense.readers.files import HEAD_BYTES, File, damaged, sniff, unrecognised
-from tumorsense.readers.jpeg import check_jpeg
+from tumorsense.readers.jpeg import decode_jpeg
 from tumorsense.readers.limits import check_size, too_many_pixels
 from tumorsense.readers.quality.pictures import checked_picture
 from tumorsense.readers.quality.silhouette import SIDE
@@ -33,14 +33,19 @@ _FLIPS = {2: (1,), 3: (0, 1), 4: (0,), 5: (), 6: (1,), 7: (0, 1), 8: (0,)}
 _WHITE_IS_ZERO = 0
 
 
-def read_picture(source: Path | bytes | BinaryIO, name: str, values: _Values | None = None) -> Scan:
+def read_picture(
+    source: Path | bytes | BinaryIO,
+    name: str,
+    values: _Values | None = None,
+    as_stored: bool = False,
+) -> Scan:
     """Decode a picture, whatever its extension says. Several pages become a stack of slices.
 
     Args:
         source: The file.
         name: What to call it.
-        values: Gives a page's pixels and `Scan.colour`, if they are not to be its greys. They
-            are then left as they are.
+        values: Gives a page's pixels and `Scan.colour`, if they are not to be its greys.
+        as_stored: Whether to leave out `checked_picture`.
     """
     if isinstance(source, Path):
         with File(source, name).open() as opened:
@@ -56,12 +61,15 @@ def read_picture(source: Path | bytes | BinaryIO, name: str, values: _Values | N
             from tumorsense.readers.deep import float_tiff
 
             scan = _stack([to_grey(page) for page in float_tiff(stream, name)], name)
-            return scan if values else checked_picture(scan)
-        scan = _stack(_pages(image, name, stream, values or _grey), name)
-        if image.format in ("JPEG", "MPO"):
-            stream.seek(0)
-            check_jpeg(stream.read())
-        return scan if values else _checked(scan, image)
+            return scan if as_stored else checked_picture(scan)
+        check_size(image.size, name)
+        if image.format in ("JPEG", "MPO"):  # The further frames of a camera's JPEG are previews.
+            shown = _jpeg(image, stream)
+            pages = [_upright(image, (values or _grey)(shown))]
+        else:
+            shown, pages = image, _pages(image, name, stream, values or _grey)
+        scan = _stack(pages, name)
+        return scan if as_stored else _checked(scan, shown)
 
 
 def scan_from_image(image: Image.Image, name: str) -> Scan:
@@ -73,13 +81,24 @@ def scan_from_image(image: Image.Image, name: str) -> Scan:
         return _checked(_stack([_upright(image, _grey(image))], name), image)
 
 
+def _jpeg(image: ImageFile, stream: BinaryIO) -> Image.Image:
+    stream.seek(0)
+    pixels = decode_jpeg(stream.read(), grey=image.mode == "L")
+    if pixels is None or image.mode == "CMYK":
+        return image
+    decoded = Image.fromarray(pixels)
+    decoded.info = image.info
+    return decoded
+
+
 def _checked(scan: Scan, image: Image.Image) -> Scan:
     rgb = None
     if image.mode in ("RGB", "RGBA", "P", "CMYK"):
         rgb = np.asarray(image.resize((SIDE, SIDE), Image.Resampling.NEAREST).convert("RGB"))
     camera = False
     with suppress(SyntaxError, struct.error):
-        camera = ExifTags.Base.FocalLength in image.getexif().get_ifd(ExifTags.IFD.Exif)
+        tags = image.getexif().get_ifd(ExifTags.IFD.Exif) if "exif" in image.info else {}
+        camera = ExifTags.Base.FocalLength in tags
     return checked_picture(scan, rgb, camera)
 
 
@@ -95,9 +114,7 @@ def _explained(name: str) -> Iterator[None]:
 
 
 def _pages(image: ImageFile, name: str, stream: BinaryIO, values: _Values) -> list[_Page]:
-    check_size(image.size, name)
-    # The further frames of a camera's JPEG are previews.
-    count = 1 if image.format == "MPO" else getattr(image, "n_frames", 1)
+    count = getattr(image, "n_frames", 1)
     if count > 1:
         check_size((count, *image.size), name)
     pages: list[_Page] = []

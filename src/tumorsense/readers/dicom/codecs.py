@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from pydicom import Dataset, FileMetaDataset, uid
 from pydicom.encaps import encapsulate
 
-from tumorsense.readers.jpeg import check_jpeg
+from tumorsense.readers.jpeg import decode_jpeg
 
 SYNTAXES = frozenset(
     (
@@ -46,7 +46,7 @@ def decompress(frame: bytes, header: Dataset) -> NDArray[Any]:
     if syntax != uid.RLELossless and (_stated_shape(frame) != shape or _END not in frame[-16:]):
         raise ValueError("The compressed frame is cut off, or is not the one its header describes.")
     if syntax == uid.JPEGBaseline8Bit:
-        check_jpeg(frame)
+        decode_jpeg(frame, grey=True)  # Only this decoder notices a damaged block.
     plain = Dataset()
     plain.file_meta = FileMetaDataset()
     plain.file_meta.TransferSyntaxUID = syntax
