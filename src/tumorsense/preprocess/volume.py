@@ -34,14 +34,14 @@ class Head:
     Attributes:
         scan: As it is stored.
         upright: The way from the scan to `pixels`.
-        pixels: An upright view with three axes, even for a single slice. Noise that fills the air
-            is taken out.
+        pixels: An upright view with three axes, even for a single slice.
         spacing: Millimetres per voxel. A guess without geometry, good only for choosing slices.
         grid: The voxel index of each cell, along each axis.
         tissue: Whether each cell holds tissue.
         axes: The axes along which slices can be read, the main one first.
         padding: A fill value around the head that is brighter than tissue, and its replacement.
         stripped: Whether the skull looks removed: tissue borders directly on one flat value.
+        denoised: Whether noise filled the air, and was taken out of `pixels`.
     """
 
     scan: Scan
@@ -53,6 +53,7 @@ class Head:
     axes: tuple[int, ...]
     padding: tuple[float, float] | None
     stripped: bool
+    denoised: bool
 
     @property
     def cell_mm(self) -> tuple[float, ...]:
@@ -97,7 +98,9 @@ class Head:
 
         The header's left and right are then not the patient's.
         """
-        whole = 0 in self.axes and not any(self.open_ends(1))
+        whole = (
+            0 in self.axes and self.ends(0)[0] > _NARROWEST_CUT_MM and not any(self.open_ends(1))
+        )
         return whole and self.ends(2)[0] > _SIDEWAYS * self.ends(1)[0]
 
     def cut(self, axis: int, cell: int) -> NDArray[Any]:
@@ -118,7 +121,8 @@ class Head:
 def find_head(scan: Scan) -> Head:
     """Turn a slice or a volume upright, and lay the grid over its tissue."""
     upright = Upright.of(scan.affine, scan.spacing)
-    pixels = without_air_noise(upright.apply(scan.pixels))
+    cleaned = without_air_noise(pixels := upright.apply(scan.pixels))
+    pixels, denoised = (pixels, False) if cleaned is None else (cleaned, True)
     # Rounded, so that the last digits of a header cannot change which slices are read.
     spacing = tuple(float(f"{mm:.3g}") for mm in _spacing(scan, upright))
     steps = [ceil(length / 64) for length in pixels.shape]
@@ -137,8 +141,8 @@ def find_head(scan: Scan) -> Head:
     grid = tuple(span[:: _stride(len(span), mm)] for span, mm in zip(spans, spacing, strict=True))
     cells = pixels[tuple(slice(cells.start, cells.stop, cells.step) for cells in grid)]
     tissue = _unpadded(cells, padding) > level
-    stripped = bool(inside.sum() > _STRIPPED * np.sum(sample != sample[0, 0, 0]))
-    return Head(scan, upright, pixels, spacing, grid, tissue, axes, padding, stripped)
+    stripped = not denoised and bool(inside.sum() > _STRIPPED * np.sum(sample != sample[0, 0, 0]))
+    return Head(scan, upright, pixels, spacing, grid, tissue, axes, padding, stripped, denoised)
 
 
 def _spacing(scan: Scan, upright: Upright) -> tuple[float, ...]:

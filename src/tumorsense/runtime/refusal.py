@@ -17,11 +17,16 @@ def picture_refusal(scan: Scan) -> str | None:
     return None
 
 
+def looks_like_brain(reading: Reading, spec: Spec) -> bool:
+    """Say whether a slice passes the gate. Every slice does if the model has none."""
+    return reading.outputs.gate is None or bool(reading.outputs.gate >= spec.gate_threshold)
+
+
 def slice_refusal(reading: Reading, spec: Spec) -> str | None:
     """Return why a slice is not brain MRI, from what the network saw."""
     if reading.blank:
         return "The picture is blank."
-    if (gate := reading.outputs.gate) is not None and gate < spec.gate_threshold:
+    if not looks_like_brain(reading, spec):
         return (
             "This does not look like a brain MRI slice. "
             "CT, X-ray, other organs, photos and documents are not analysed."

@@ -86,6 +86,9 @@ def test_a_head_on_its_side_is_whole():
     turned = replace(stack, pixels=np.rot90(stack.pixels, axes=(1, 2)))
     assert find_head(turned).sideways and not find_head(stack).sideways
     assert analyze_balls(turned).cleared
+    ill = head_scan(LEFT_BALL)
+    analysis = analyze_balls(replace(ill, pixels=np.rot90(ill.pixels, axes=(1, 2))))
+    assert analysis.found and "on its side" in analysis.reason
 
 
 def in_noise(scan):
@@ -95,7 +98,7 @@ def in_noise(scan):
 
 
 def test_noise_in_the_air_is_taken_out():
-    assert analyze_balls(in_noise(HEAD)).study.whole_brain
+    assert_not_cleared(analyze_balls(in_noise(HEAD)), "Noise fills the air")
     assert analyze_balls(in_noise(head_scan(LEFT_BALL))).lesions[0].side == "left"
 
 

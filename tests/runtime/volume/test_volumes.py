@@ -188,6 +188,14 @@ def test_a_long_neck_does_not_get_a_study_refused():
     assert (analysis.status, analysis.label) == ("ok", "no_tumor")
 
 
+def test_a_brain_with_cropped_sides_is_recognised_in_another_plane():
+    def gate(image):  # Only sagittal cuts are wider than tall.
+        return 5.0 if image[:, 7].any() else -5.0
+
+    analysis = analyze_balls(cropped(head_scan(LEFT_BALL), 2, 12, 73), gate=gate)
+    assert (analysis.status, analysis.label) == ("ok", "meningioma")
+
+
 def test_a_volume_with_a_few_brain_like_slices_is_refused():
     answers = iter([5.0, -5.0, -5.0, -5.0] * 20)
     analysis = analyze_balls(head_scan(LEFT_BALL), gate=lambda image: next(answers))

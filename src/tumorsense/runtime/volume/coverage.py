@@ -24,6 +24,8 @@ def shortfall(head: Head, brain: range) -> str | None:
     """
     if head.scan.affine is None:
         return "The volume has no geometry, so it may cover only part of the brain."
+    if head.denoised:
+        return "Noise fills the air around the head, and the brain's edge may have gone with it."
     if head.tissue.mean() > _FULLEST and min(head.ends(axis)[0] for axis in (1, 2)) > _WIDEST_MM:
         return "The air is not dark, so it cannot be seen whether the study covers the whole brain."
     for axis in head.axes[:1] + tuple({0, 1, 2} - {head.axes[0]}):

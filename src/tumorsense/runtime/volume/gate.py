@@ -10,7 +10,7 @@ from tumorsense.core.scan import Scan
 from tumorsense.models.predictor import Model
 from tumorsense.preprocess.volume import Head, find_head
 from tumorsense.runtime.reading import Reading
-from tumorsense.runtime.refusal import SMALLEST_SIDE
+from tumorsense.runtime.refusal import SMALLEST_SIDE, looks_like_brain
 from tumorsense.runtime.sequences import guess_sequence
 from tumorsense.runtime.volume.sampling import Sampler
 
@@ -18,6 +18,7 @@ NOT_BRAIN = (
     "This does not look like a brain MRI volume. CT, other organs and phantoms are not analysed."
 )
 
+_NEARLY_ALL = 0.8
 _BRAIN_MM = 80.0  # Most slices over such a stretch must look like brain. The rest may be neck.
 
 
@@ -30,13 +31,20 @@ def volume_refusal(head: Head) -> str | None:
     return None
 
 
-def brain_cells(head: Head, swept: Mapping[int, Reading], threshold: float) -> range | None:
+def brain_cells(sampler: Sampler, swept: Mapping[int, Reading]) -> range | None:
     """Return the stretch of the main axis that shows brain, or None if this is not brain MRI."""
     cells = np.array(list(swept))
-    gates = [reading.outputs.gate for reading in swept.values()]
-    passed = np.array([gate is None or gate >= threshold for gate in gates])
+    head, spec = sampler.head, sampler.model.spec
+    passed = np.array([looks_like_brain(reading, spec) for reading in swept.values()])
     stretch = int(((cells - cells[0]) * head.cell_mm[head.axes[0]] <= _BRAIN_MM).sum())
     if sliding_window_view(passed, stretch).mean(axis=1).max() <= 0.5:
+        # A brain whose sides are cut off looks odd in some planes only.
+        for axis in sampler.axes[1:]:
+            if (
+                np.mean([looks_like_brain(one, spec) for one in sampler.glance(axis)])
+                >= _NEARLY_ALL
+            ):
+                return range(cells[0], cells[-1] + 1)
         return None
     # One rejected slice is kept at each end, and all between: a tumour may be why they look odd.
     first, last = np.flatnonzero(passed)[[0, -1]]
@@ -45,5 +53,6 @@ def brain_cells(head: Head, swept: Mapping[int, Reading], threshold: float) -> r
 
 def sequence_hint(model: Model, scan: Scan) -> list[float]:
     """Return a series' probabilities of SEQUENCES, judged from a few slices."""
-    guess = guess_sequence(model.spec, Sampler(model, find_head(scan)).glance())
+    head = find_head(scan)
+    guess = guess_sequence(model.spec, Sampler(model, head).glance(head.axes[0]))
     return [guess.probabilities.get(sequence, 0) for sequence in SEQUENCES]

@@ -77,17 +77,17 @@ class Sampler:
         )
         self._readable = {axis: head.areas(axis) >= _SMALLEST_AREA for axis in self.axes}
 
-    def glance(self) -> list[Reading]:
-        """Read a few of the sweep's slices, from the middle half of the head."""
-        cells = self._swept()
+    def glance(self, axis: int) -> list[Reading]:
+        """Read a few slices from the middle half of the head, which the sweep can use again."""
+        cells = self._swept(axis)
         middle = _evenly(cells[len(cells) // 4 : len(cells) - len(cells) // 4], _GLANCE)
-        return list(self._read(self.axes[0], middle).values())
+        return list(self._read(axis, middle).values())
 
     def sweep(self) -> dict[int, Reading]:
         """Read the whole head coarsely in the main plane. Returns readings by cell, in order."""
         axis = self.axes[0]
         self.sample.covered[axis][self._readable[axis]] = True
-        return self._read(axis, self._swept())
+        return self._read(axis, self._swept(axis))
 
     def restrict(self, cells: range) -> None:
         """Disregard whatever lies outside a stretch of the main axis."""
@@ -105,8 +105,7 @@ class Sampler:
             self.sample.covered[axis][cells] = True
         return True
 
-    def _swept(self) -> list[int]:
-        axis = self.axes[0]
+    def _swept(self, axis: int) -> list[int]:
         cells = np.flatnonzero(self._readable[axis])
         step = max(1, int(1.05 * _STEP_MM / self.head.cell_mm[axis]))
         count = ceil((len(cells) - 1) / step) + 1

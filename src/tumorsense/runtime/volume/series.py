@@ -19,6 +19,7 @@ from tumorsense.runtime.volume.scores import study_logits
 
 _STRONG = 0.99
 _SLICES_ONLY = "This model only classifies slices, which is not enough to clear a study."
+_SIDEWAYS = "The head seems to lie on its side, so left and right are not known."
 _UNCONFIRMED = "A finding in one slice was not confirmed by the slices around it."
 
 
@@ -87,7 +88,7 @@ def read_volume(sampler: Sampler, named: tuple[str, ...]) -> Findings | None:
     model, head, sample = sampler.model, sampler.head, sampler.sample
     spec = model.spec
     swept = sampler.sweep()
-    if (brain := gate.brain_cells(head, swept, spec.gate_threshold)) is None:
+    if (brain := gate.brain_cells(sampler, swept)) is None:
         return None
     sampler.restrict(brain)
     guess = guess_sequence(spec, (swept[cell] for cell in swept if cell in brain), named)
@@ -107,6 +108,8 @@ def read_volume(sampler: Sampler, named: tuple[str, ...]) -> Findings | None:
         concerns.append(Concern("insensitive", _SLICES_ONLY))
     if fused.disputed:
         concerns.append(Concern("unconfirmed_finding", _UNCONFIRMED))
+    if head.sideways and (fused.disputed or fused.support.max() > 0):
+        concerns.insert(0, Concern("unreliable_input", _SIDEWAYS))
     logits = study_logits(sample, fused.support, mass, spec.labels)
     evidence = Evidence(logits, guess.sequence, tuple(concerns), study=True)
     verdict = decide(evidence, spec)

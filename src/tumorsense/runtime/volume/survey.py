@@ -68,7 +68,7 @@ def _add(model: Model, survey: Survey, series: Series, scan: Scan) -> None:
         return
     sampler = Sampler(model, head)
     if any(one.strong for one in survey.kept.values()):
-        sequence = guess_sequence(model.spec, sampler.glance(), named).sequence
+        sequence = guess_sequence(model.spec, sampler.glance(head.axes[0]), named).sequence
         if not _needed(model, survey, [sequence] if sequence else SEQUENCES):
             survey.left[series] = _NOT_NEEDED
             return
