@@ -8,7 +8,9 @@ from tumorsense.core.labels import LABELS
 
 if TYPE_CHECKING:
     from tumorsense.core.analysis import Analysis
+    from tumorsense.measure.measurement import measure_mask
     from tumorsense.runtime.analyzer import Analyzer, analyze
+    from tumorsense.runtime.longitudinal import compare
 
 __all__ = [
     "LABELS",
@@ -19,6 +21,8 @@ __all__ = [
     "ReadError",
     "TumorSenseError",
     "analyze",
+    "compare",
+    "measure_mask",
 ]
 
 # Loaded on first use, so that `tumorsense --help` imports nothing heavy.
@@ -26,6 +30,8 @@ _HOMES = {
     "Analysis": "core.analysis",
     "Analyzer": "runtime.analyzer",
     "analyze": "runtime.analyzer",
+    "compare": "runtime.longitudinal",
+    "measure_mask": "measure.measurement",
 }
 
 

@@ -83,6 +83,14 @@ def test_a_model_without_a_negative_label_always_names_a_class(source, outputs, 
     assert analysis.heatmap.max() == 1 and analysis.mask.any() == (outputs is None)
 
 
+@pytest.mark.parametrize("source", [HEAD.pixels[10], head_scan()], ids=["picture", "volume"])
+def test_a_class_that_need_not_be_a_lesion_gets_no_outline_where_the_maps_are_empty(
+    source, tmp_path
+):
+    analysis = Analyzer(write_model(tmp_path, LabelSet(("old", "young")))).analyze(source)
+    assert analysis.label == "young" and not analysis.mask.any() and not analysis.lesions
+
+
 def test_a_fast_network_hands_only_doubtful_slices_to_the_next():
     fast = Network(backbone="none", size=64, hands_over_below=0.9)
     analyzer = ball_analyzer(spec={"networks": (fast, Network(backbone="none", size=96))})

@@ -37,6 +37,11 @@ class LabelSet:
         """The keys that are findings. Each has a Grad-CAM."""
         return self.keys[:-1] if self.negative else self.keys
 
+    @property
+    def focal(self) -> bool:
+        """Whether every finding is known to be a lesion, and so must have an outline."""
+        return bool(self.noun and self.negative)
+
     def is_finding(self, key: str | None) -> bool:
         """Say whether a result with this label found something."""
         return key is not None and key != self.negative

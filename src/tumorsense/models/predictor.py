@@ -32,6 +32,7 @@ class Outputs:
         sequence: One logit for each of the description's sequences.
         regions: Shape (region, rows, columns); log-odds of each of the description's regions.
             They say how far a finding reaches.
+        features: A summary of the slice, on which a new head can be fitted.
 
     Only the first two are required.
     """
@@ -42,6 +43,7 @@ class Outputs:
     gate: float | None = None
     sequence: NDArray[np.float32] | None = None
     regions: NDArray[np.float32] | None = None
+    features: NDArray[np.float32] | None = None
 
 
 class Predictor(Protocol):
@@ -52,7 +54,7 @@ class Predictor(Protocol):
         """The fields of Outputs that it fills."""
 
     def run(self, images: Sequence[NDArray[np.float32]]) -> list[Outputs]:
-        """Run one batch of prepared images."""
+        """Run prepared images."""
 
 
 class OnnxPredictor:
@@ -91,10 +93,14 @@ class OnnxPredictor:
                 )
 
     def run(self, images: Sequence[NDArray[np.float32]]) -> list[Outputs]:
-        """Run one batch of prepared images."""
-        batch = self._session.run(self.outputs, {"image": np.stack(images)[:, None]})
+        """Run prepared images one by one.
+
+        An int8 network scales its activations per call, so in a batch one slice would sway
+        another's answer. On a CPU a batch is no faster.
+        """
+        runs = (self._session.run(self.outputs, {"image": image[None, None]}) for image in images)
         return [
-            Outputs(**dict(zip(self.outputs, one, strict=True))) for one in zip(*batch, strict=True)
+            Outputs(**{n: v[0] for n, v in zip(self.outputs, run, strict=True)}) for run in runs
         ]
 
 
@@ -130,5 +136,5 @@ class Model:
         return self.gives("outline")
 
     def run(self, images: Sequence[NDArray[np.float32]]) -> list[Outputs]:
-        """Run one batch of prepared images through the most accurate network."""
+        """Run prepared images through the most accurate network."""
         return self.predictors[-1].run(images)

@@ -75,7 +75,7 @@ class Spec(Frozen):
 
     Attributes:
         name: What results call the model.
-        recipe: `evidence` networks also give an outline, a refusal score and the sequence.
+        recipe: The name of the training recipe that made it.
         labels: What the `logits` output names.
         sequences: What the `sequence` output names.
         regions: What outlines mark, outermost first. The `regions` output has a map of each.
@@ -92,7 +92,7 @@ class Spec(Frozen):
 
     format_version: Literal[2] = 2
     name: str
-    recipe: Literal["evidence", "resnet50"] = "evidence"
+    recipe: str = "evidence"
     labels: LabelSet = TUMOR_LABELS
     sequences: tuple[str, ...] = SEQUENCES
     regions: tuple[Region, ...] = REGIONS

@@ -81,7 +81,10 @@ class SliceMaps(Mapping[str, Mask]):
         if self.label is None or outputs.outline is None:
             return masks
         heat = grad_cam(self.reading, self.spec.labels.types.index(self.label))
-        found = _findings(placement.to_slice(outputs.outline, _OUTSIDE), int(heat.argmax()))
+        odds = placement.to_slice(outputs.outline, _OUTSIDE)
+        found = _findings(odds, int(heat.argmax()))
+        if not self.spec.labels.focal:
+            found &= odds > 0
         for index, region in enumerate(self.spec.regions):
             if outputs.regions is not None and region.name in masks:
                 extent = placement.to_slice(outputs.regions[index], _OUTSIDE) > 0

@@ -1,6 +1,5 @@
 """Running a model on slices."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -20,21 +19,11 @@ class Reading:
     blank: bool
 
 
-def read_slices(
-    model: Model, slices: Sequence[NDArray[Any]], spacing: tuple[float, float]
-) -> list[Reading]:
-    """Read a batch of upright slices. Each network hands those that it doubts to the next."""
-    readings: dict[int, Reading] = {}
-    doubtful = list(range(len(slices)))
+def read_slice(model: Model, pixels: NDArray[Any], spacing: tuple[float, float]) -> Reading:
+    """Read an upright slice. A network that doubts it hands it on to the next."""
     for network, predictor in zip(model.spec.networks, model.predictors, strict=True):
-        inputs = [prepare(slices[index], network.size, spacing) for index in doubtful]
-        batch = predictor.run([prepared.image for prepared in inputs])
-        for index, prepared, outputs in zip(doubtful, inputs, batch, strict=True):
-            readings[index] = Reading(outputs, prepared.placement, not prepared.image.any())
-        sureness = softmax([outputs.logits for outputs in batch]).max(axis=1)
-        doubtful = [
-            i for i, p in zip(doubtful, sureness, strict=True) if p < network.hands_over_below
-        ]
-        if not doubtful:
+        prepared = prepare(pixels, network.size, spacing)
+        (outputs,) = predictor.run([prepared.image])
+        if softmax(outputs.logits).max() >= network.hands_over_below:
             break
-    return list(readings.values())
+    return Reading(outputs, prepared.placement, blank=not prepared.image.any())

@@ -15,7 +15,7 @@ from tumorsense.models.predictor import Model
 from tumorsense.preprocess.volume import Head, find_head
 from tumorsense.runtime.answer import answer
 from tumorsense.runtime.explain import SliceMaps, Values
-from tumorsense.runtime.reading import read_slices
+from tumorsense.runtime.reading import read_slice
 from tumorsense.runtime.refusal import picture_refusal, slice_refusal
 from tumorsense.runtime.sequences import guess_sequence
 
@@ -31,7 +31,7 @@ def analyze_slice(
     if reason := picture_refusal(scan):
         return answer(model, scan, Evidence.refusal(reason))
     spec = model.spec
-    (reading,) = read_slices(model, [scan.pixels], scan.spacing or (1, 1))
+    reading = read_slice(model, scan.pixels, scan.spacing or (1, 1))
     outputs = reading.outputs
     gate = None if outputs.gate is None else float(outputs.gate)
     if reason := slice_refusal(reading, spec):

@@ -50,7 +50,8 @@ def outline_regions(
     Args:
         model: That which read the series.
         outlining: By region.
-        showing: The series that show the findings. The first one's region is never left empty.
+        showing: The series that show the findings. Where the map of the first one's
+            region is empty, its findings stand in for it.
     """
     seeds = np.any([one.outline > 0 for one in showing], axis=0)
     outlines = {}
@@ -59,7 +60,8 @@ def outline_regions(
             maps = [one.carry(region_odds(one.findings.sample, index), FLOOR) for one in ones]
             odds = np.mean(maps, axis=0, dtype=np.float32)
             outlines[region.name] = np.where(touching(odds > 0, seeds), odds, -np.abs(odds))
-    main = showing[0].findings.guess.region
+    first, main = showing[0], showing[0].findings.guess.region
     if main not in outlines or outlines[main].max() <= 0:
-        outlines[main] = showing[0].outline
+        real = model.spec.labels.focal or first.findings.log_odds > 0
+        outlines[main] = first.outline if real else -np.abs(first.outline)
     return outlines

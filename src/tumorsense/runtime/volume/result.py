@@ -64,7 +64,8 @@ def with_maps(
     label = result.label if result.found else None
     region = first.findings.guess.region
     outlines = outline_regions(model, outlining, showing) if label else {}
-    inside = outlines.get(region, first.outline) > 0
+    if not (inside := outlines.get(region, first.outline) > 0).any():
+        inside = first.outline > 0
     grad_cam = _GradCam(first.findings.sample, first.carry, spec.labels, label, inside)
     if model.outlines:
         masks = {

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from itertools import batched
 from math import ceil
 
 import numpy as np
@@ -11,7 +10,7 @@ from numpy.typing import NDArray
 from tumorsense.models.predictor import Model
 from tumorsense.preprocess.volume import Head
 from tumorsense.runtime.explain import Mask, Values
-from tumorsense.runtime.reading import Reading, read_slices
+from tumorsense.runtime.reading import Reading, read_slice
 
 type Box = tuple[slice, ...]
 
@@ -25,7 +24,6 @@ _RIM_MM = 3.0
 _MOST_CLOSER, _MOST_ACROSS = 10, 12  # For one finding: in the main plane, and in each other.
 _SMALLEST_AREA = 0.12  # Of the largest cross-section. The network never learned from less.
 _GLANCE = 5
-_BATCH = 4
 
 
 @dataclass(frozen=True, eq=False)
@@ -125,10 +123,9 @@ class Sampler:
 
     def _read(self, axis: int, cells: Sequence[int]) -> dict[int, Reading]:
         readings, spacing = self.sample.readings[axis], self.head.upright.pixel_spacing(axis)
-        unread = [cell for cell in cells if cell not in readings]
-        for batch in batched(unread, _BATCH, strict=False):
-            slices = [self.head.cut(axis, cell) for cell in batch]
-            readings.update(zip(batch, read_slices(self.model, slices, spacing), strict=True))
+        for cell in cells:
+            if cell not in readings:
+                readings[cell] = read_slice(self.model, self.head.cut(axis, cell), spacing)
         return {cell: readings[cell] for cell in cells}
 
 
