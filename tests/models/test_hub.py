@@ -10,14 +10,16 @@ import pytest
 from huggingface_hub import constants
 
 from tests.builders.hub import REPO, MockHub
+from tests.builders.models import FORMAT_1
 from tumorsense import ModelError
-from tumorsense.models.folder import BUNDLED, CARD, SPEC, WEIGHTS, locate
+from tumorsense.models.folder import BUNDLED, CARD, SPEC, WEIGHTS
+from tumorsense.models.locate import locate
 
 ADDRESS = f"hf://{REPO}"
 
 
 def model_files(weights=b"first weights", **changes):
-    spec = json.loads((BUNDLED / SPEC).read_bytes())
+    spec = json.loads((FORMAT_1 / SPEC).read_bytes())
     spec |= {"checksums": {WEIGHTS: hashlib.sha256(weights).hexdigest()}, **changes}
     return {SPEC: json.dumps(spec).encode(), WEIGHTS: weights, CARD: b"# Card"}
 

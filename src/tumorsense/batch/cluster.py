@@ -11,9 +11,9 @@ from tumorsense.batch.job import Job
 from tumorsense.batch.stream import Pending, Runner
 from tumorsense.batch.tasks import process
 from tumorsense.core.errors import TumorSenseError
-from tumorsense.models.folder import locate
+from tumorsense.models.locate import locate
 from tumorsense.readers.discovery.items import Item
-from tumorsense.workers.pool import WorkerPool
+from tumorsense.workers.pool import LoadedModel, WorkerPool
 from tumorsense.writers.records import Record
 
 _CONNECT_SECONDS = 10
@@ -39,7 +39,7 @@ def cluster_runner(job: Job, address: str) -> Iterator[Runner]:
     with client:
         try:
             client.wait_for_workers(1, _WORKER_SECONDS)
-            model = client.submit(_identity, job, pure=False).result()
+            model = client.submit(_load, job, pure=False).result()
             yield Runner(model, max(1, sum(client.nthreads().values())), submit)
         except ModuleNotFoundError as error:
             raise TumorSenseError(f"Install TumorSense on every Dask machine: {error}.") from None
@@ -59,8 +59,8 @@ def _pool(job: Job) -> WorkerPool:
         return _POOLS[job]
 
 
-def _identity(job: Job) -> str:
-    return _pool(job).load().identity
+def _load(job: Job) -> LoadedModel:
+    return _pool(job).load()
 
 
 def _process(job: Job, item: Item) -> Record:

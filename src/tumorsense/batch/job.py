@@ -11,10 +11,11 @@ class Job:
 
     Attributes:
         model: A model folder or Hub address. The bundled model if None.
-        series: Which series of a study to analyse. The best one if None.
+        series: Which series of a study to analyse. All that are structural if None.
         out: Where to write each scan's files. None writes nothing.
         report: Whether single slices get a case report, as volumes always do.
         dicom: Whether DICOM input gets DICOM results.
+        identify: Whether the results of a DICOM study get its patient ID, path and free text.
         folder: Where relative paths start.
         run: Tells runs apart, so that a worker which outlives one loads the model afresh.
     """
@@ -24,5 +25,6 @@ class Job:
     out: Path | None = None
     report: bool = False
     dicom: bool = False
+    identify: bool = False
     folder: Path = field(default_factory=Path.cwd)
     run: UUID = field(default_factory=uuid4)

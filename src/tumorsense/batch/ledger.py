@@ -1,157 +1,187 @@
-"""The files that a run adds a row to for each scan, and that `--resume` carries on from."""
+"""A file that a run adds a row to for each scan, and that `--resume` carries on from.
 
-import csv
-import json
-import sys
-from collections import Counter
-from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, contextmanager, suppress
-from itertools import count
+Beside it lies a hidden index, with a line for each row that we wrote: a digest of the row, what the
+exit code needs, and the stamp of its scan. So the file itself holds nothing but results, and a row counts as done only if
+both it and its scan are as they were.
+"""
+
+import shutil
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from itertools import compress, count, takewhile
 from pathlib import Path
 from typing import BinaryIO, NamedTuple
 
+from filelock import lock_descriptor
+
+from tumorsense.batch.forms import Form, Row
+from tumorsense.batch.stamps import Stamp, digest, named_sources
 from tumorsense.core.errors import TumorSenseError
-from tumorsense.writers.folder import whole_name
-from tumorsense.writers.records import (
-    CSV_COLUMNS,
-    Record,
-    csv_line,
-    flat_row,
-    json_line,
-    spreadsheet_text,
-)
-
-JOURNAL = "tumorsense.jsonl"
+from tumorsense.core.files import replacing
+from tumorsense.writers.records import Record
 
 
-class Form(NamedTuple):
-    """How a file spells its rows.
+class _Known(NamedTuple):
+    """A row in the file. Its stamp has no inputs if it is not in the index."""
 
-    Attributes:
-        header: What the file starts with.
-        write: A record as a row.
-        read: A row as a record with at least `path`, `status` and `model`.
-        path: A scan's name as `read` gives it back.
-        ended: Whether some lines are a whole row.
-    """
-
-    header: bytes
-    write: Callable[[Record], str]
-    read: Callable[[str], Record]
-    path: Callable[[str], str]
-    ended: Callable[[bytes], bool]
-
-
-_JSON = Form(b"", json_line, json.loads, str, lambda row: row.endswith(b"\n"))
-_CSV = Form(
-    csv_line(CSV_COLUMNS).encode(),
-    lambda record: csv_line(flat_row(record).values()),
-    lambda row: dict(zip(CSV_COLUMNS, next(csv.reader([row])), strict=True)),
-    spreadsheet_text,
-    lambda row: row.endswith(b"\n") and row.count(b'"') % 2 == 0,  # A cell may hold a line break.
-)
+    digest: str
+    stamp: Stamp
+    status: str
+    unread: bool
 
 
 class Ledger:
-    """One results file, which never gets the same scan twice.
+    """One results file. Use `recall` and `settle` to resume it, or else `start_anew`.
 
     Attributes:
-        earlier: The statuses of the rows that it held when it was resumed.
-        kept: Where the rows of the last run went, if this one starts anew.
+        earlier: The statuses of the rows that it kept when it was resumed.
+        earlier_unread: How many of those rows are of studies that could be read only in part.
+        backup: Where the file as it was went, if any of its rows had to go.
     """
 
-    def __init__(self, file: BinaryIO, form: Form, kept: Path | None) -> None:
-        self._file, self._form = file, form
-        self._done: set[str] = set()
+    def __init__(self, path: Path, form: Form, index: BinaryIO, closing: ExitStack) -> None:
+        self.path, self._form, self._index, self._closing = path, form, index, closing
         self.earlier: Counter[str] = Counter()
-        self.kept = kept
+        self.earlier_unread = 0
+        self.backup: Path | None = None
+        self._known: list[_Known] = []
+        self._done: set[str] = set()
+        self._has_cut_row = self._cut_by_us = False
 
-    def holds(self, name: str) -> bool:
-        """Whether an earlier run wrote this scan's row."""
-        return bool(self._done) and whole_name(self._form.path(name)) in self._done
+    def start_anew(self) -> None:
+        """Begin an empty file, and keep an earlier one with rows under a number."""
+        if self.path.is_file() and self.path.stat().st_size:
+            with self.path.open("rb") as file:
+                start = file.read(len(self._form.header.encode()) + 1)
+            if not self._form.header.encode().startswith(start):
+                self.backup = self.path.rename(self._free_name())
+        self._index.truncate(0)
+        self._open("wb")
+        self._file.write(self._form.header.encode())
+        self._file.flush()
 
-    def add(self, record: Record) -> None:
+    def recall(self) -> None:
+        """Learn what the earlier rows were made from. Nothing is changed."""
+        self._index.seek(0)
+        stamps, last = defaultdict(list), None
+        for line in self._index:
+            with suppress(ValueError):
+                if line.endswith(b"\n"):
+                    last, unread, inputs, *sources = line.decode().split()
+                    stamps[last].append((Stamp(inputs, tuple(sources)), unread == "1"))
+        for row in self._rows():
+            own = stamps[key := digest(row.text)]
+            named = Stamp("", named_sources(row.path, row.study_id))
+            stamp, in_part = own.pop(0) if own else (named, False)
+            self._known.append(_Known(key, stamp, row.status, in_part))
+        self._done = {each.stamp.inputs for each in self._known}
+        self._cut_by_us = bool(last and stamps[last])  # Its line in the index comes first.
+
+    def holds(self, stamp: Stamp) -> bool:
+        """Whether an earlier run wrote a row that is still true of this scan."""
+        return stamp.inputs in self._done
+
+    def sources(self) -> set[str]:
+        """Return the sources of all earlier rows."""
+        return {source for each in self._known for source in each.stamp.sources}
+
+    def settle(self, current: set[str], covered: set[str]) -> None:
+        """Take out the rows that this run replaces, and get ready to add to the rest.
+
+        Args:
+            current: The inputs of this run's scans.
+            covered: The sources that its scans cover. Rows of any other scan stay.
+        """
+        stays = [
+            stamp.inputs in current or covered.isdisjoint(stamp.sources)
+            for stamp in (each.stamp for each in self._known)
+        ]
+        if not all(stays) or (self._has_cut_row and not self._cut_by_us):
+            self.backup = Path(shutil.copy2(self.path, self._free_name()))
+        with replacing(self.path.resolve()) as draft:
+            if self.path.exists():
+                shutil.copymode(self.path, draft.name)
+            draft.write(self._form.header.encode())
+            for row, keep in zip(self._rows(), stays, strict=True):
+                if keep:
+                    draft.write(row.text.encode(errors="surrogateescape"))
+        self._known = list(compress(self._known, stays))
+        self.earlier = Counter(each.status for each in self._known)
+        self.earlier_unread = sum(each.unread for each in self._known)
+        self._index.truncate(0)
+        for each in self._known:
+            if each.stamp.inputs:
+                self._index.write(_index_line(each))
+        self._index.flush()
+        self._open("ab")
+
+    def add(self, record: Record, stamp: Stamp) -> None:
         """Hand a row to the operating system, so that it outlives a kill."""
-        if not self.holds(record["path"]):
-            self._file.write(self._form.write(record).encode())
+        if not self.holds(stamp):
+            text = self._form.line(record)
+            self._index.write(_index_line(_Known(digest(text), stamp, record["status"], has_unread(record))))
+            self._index.flush()
+            self._file.write(text.encode())
             self._file.flush()
 
-    def resume(self, model: str) -> None:
-        """Learn which scans are done, and drop a last row that a kill cut short."""
-        end, row = self._file.seek(len(self._form.header)), b""
-        for line in self._file:
-            row += line
-            if self._form.ended(row):
-                self._recall(row, model)
-                end, row = end + len(row), b""
-        self._file.truncate(self._file.seek(end))
+    def _open(self, mode: str) -> None:
+        self._file = self._closing.enter_context(self.path.open(mode))
 
-    def _recall(self, row: bytes, model: str) -> None:
-        try:
-            record = self._form.read(row.decode())
-            path, status, used = record["path"], record["status"], record["model"]
-        except ValueError, KeyError, TypeError, csv.Error:
-            raise TumorSenseError(f"{self._file.name} has a damaged row. Start anew.") from None
-        if used != model:
-            raise TumorSenseError(
-                f"{self._file.name} was begun with the model {used}, and this is {model}. "
-                "Resume with that model, or start anew."
-            )
-        self._done.add(whole_name(path))
-        self.earlier[status] += 1
+    def _rows(self) -> Iterator[Row]:
+        if self.path.is_file():
+            with self.path.open(encoding="utf-8-sig", errors="surrogateescape", newline="") as file:
+                yield from self._form.rows(self._uncut(file), self.path)
 
+    def _uncut(self, lines: Iterator[str]) -> Iterator[str]:
+        """Leave out a last line that has no end and is no whole row: a kill cut it short."""
+        header: list[str] = []
+        for line in lines:
+            if line.endswith(("\n", "\r")) or self._is_row([*header, line]):
+                header = header or [line] * bool(self._form.header)
+                yield line
+            else:
+                self._has_cut_row = not self._form.header.startswith(line)
 
-def csv_ledger(path: Path, model: str, resume: bool) -> AbstractContextManager[Ledger]:
-    """Open a CSV table. Any other kind of file with that name is refused."""
-    if not _CSV.header.startswith(_start(path, len(_CSV.header))):
-        raise TumorSenseError(f"{path} exists and is not a table of results. Choose another name.")
-    csv.field_size_limit(2**31 - 1)  # A study can list thousands of skipped files.
-    return _open(path, _CSV, model, resume)
+    def _is_row(self, lines: list[str]) -> bool:
+        with suppress(TumorSenseError):
+            return any(self._form.rows(lines, self.path))
+        return False
+
+    def _free_name(self) -> Path:
+        return next(name for name in _numbered(self.path) if not name.exists())
 
 
-def journal(folder: Path, model: str, resume: bool) -> AbstractContextManager[Ledger]:
-    """Open an output folder's JSON lines."""
-    return _open(folder / JOURNAL, _JSON, model, resume)
+def has_unread(record: Record) -> bool:
+    """Whether a study's answer is in doubt because some of it could not be read."""
+    return record["status"] == "uncertain" and "unread_series" in record["concerns"]
 
 
 @contextmanager
-def _open(path: Path, form: Form, model: str, resume: bool) -> Iterator[Ledger]:
-    """Carry on from the rows that are there, or else keep them under a number."""
+def open_ledger(path: Path, form: Form) -> Iterator[Ledger]:
+    """Claim a results file for this run. Any other kind of file with that name is refused."""
+    if path.is_file():
+        form.check(path)
     path.parent.mkdir(parents=True, exist_ok=True)
-    has_rows = len(_start(path, len(form.header) + 1)) > len(form.header)
-    kept = _set_aside(path) if has_rows and not resume else None
-    with path.open("r+b") if has_rows and resume else path.open("ab") as file:
-        _claim(file)
-        ledger = Ledger(file, form, kept)
-        if has_rows and resume:
-            ledger.resume(model)
-        else:
-            file.write(form.header.removeprefix(_start(path, len(form.header))))
-            file.flush()
-        yield ledger
-
-
-def _start(path: Path, size: int) -> bytes:
-    if not path.is_file():
-        return b""
-    with path.open("rb") as file:
-        return file.read(size)
-
-
-def _set_aside(path: Path) -> Path:
-    numbered = (path.with_suffix(f".{number}{path.suffix}") for number in count(1))
-    with path.open("r+b") as file:
-        _claim(file)
-    return path.rename(next(free for free in numbered if not free.exists()))
-
-
-def _claim(file: BinaryIO) -> None:
-    """Keep a second run from adding the same rows. The lock ends with the process."""
-    if sys.platform != "win32":
-        import fcntl
-
+    with _index_of(path).open("a+b") as index, ExitStack() as closing:
         with suppress(OSError):  # Some network file systems have no locks.
-            try:
-                fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
-            except BlockingIOError:
-                raise TumorSenseError(f"Another run is still writing {file.name}.") from None
+            if not lock_descriptor(index.fileno(), blocking=False):
+                raise TumorSenseError(f"Another run is still writing {path}.")
+        yield Ledger(path, form, index, closing)
+
+
+def own_files(path: Path) -> list[Path]:
+    """Return a results file with its index and backups, which a search for scans leaves out."""
+    return [path, _index_of(path), *takewhile(Path.exists, _numbered(path))]
+
+
+def _numbered(path: Path) -> Iterator[Path]:
+    return (path.with_suffix(f".{number}{path.suffix}") for number in count(1))
+
+
+def _index_of(path: Path) -> Path:
+    return path.with_name(f".{path.name}.index")
+
+
+def _index_line(row: _Known) -> bytes:
+    return f"{row.digest} {row.unread:d} {row.stamp.inputs} {' '.join(row.stamp.sources)}\n".encode()

@@ -22,4 +22,4 @@ def local_runner(job: Job, workers: int | None, single: bool) -> Iterator[Runner
     """
     size = 1 if single else workers or usable_cores()
     with WorkerPool(job.model, size, threads=None if single and not workers else 1) as pool:
-        yield Runner(pool.load().identity, size, partial(pool.submit, process, pool, job))
+        yield Runner(pool.load(), size, partial(pool.submit, process, pool, job))

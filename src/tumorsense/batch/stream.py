@@ -7,6 +7,7 @@ from typing import Protocol
 
 from tumorsense.core.errors import ModelError
 from tumorsense.readers.discovery.items import Item
+from tumorsense.workers.pool import LoadedModel
 from tumorsense.writers.records import Record
 
 _AHEAD = 32  # Scans queued for each worker, so that one slow scan does not idle the others.
@@ -24,12 +25,12 @@ class Runner:
     """Workers that are ready for scans.
 
     Attributes:
-        model: The identity of the model that they loaded.
+        model: What they loaded.
         workers: How many scans they can take at once.
         submit: Queues one scan.
     """
 
-    model: str
+    model: LoadedModel
     workers: int
     submit: Callable[[Item], Pending]
 
@@ -45,6 +46,6 @@ class Runner:
 
     def _await(self, item: Item, pending: Pending) -> tuple[Item, Record]:
         record = pending.result()
-        if record["model"] != self.model:
-            raise ModelError(f"One worker has the model {record['model']}, another {self.model}.")
+        if record["model"] != (identity := self.model.identity):
+            raise ModelError(f"One worker has the model {record['model']}, another {identity}.")
         return item, record

@@ -16,10 +16,11 @@ if TYPE_CHECKING:
 
 def process(pool: WorkerPool, job: Job, item: Item) -> Record:
     """Analyse one scan and write its files. A scan that fails gives an error record."""
+    name = f"Study {item.study_id}" if item.kind == "dicom" else item.name
     try:
-        return pool.call(item.name, _in_worker, job, item)
+        return pool.call(name, _in_worker, job, item)
     except WorkerError as error:
-        return error_record(item.name, str(error), pool.load().identity)
+        return error_record(item.name, str(error), pool.load().identity, item)
 
 
 def _in_worker(analyzer: Analyzer, job: Job, item: Item) -> Record:
@@ -27,13 +28,15 @@ def _in_worker(analyzer: Analyzer, job: Job, item: Item) -> Record:
         os.chdir(job.folder)
     try:
         analysis = analyzer.analyze(item, job.series)
-        record = analysis_record(analysis)
+        record = analysis_record(analysis, job.identify)
+        record["path"] = item.name  # Here alone, since the user must find the scan again.
         if not job.out:
             return record
         from tumorsense.writers.files import result_files
 
-        files = result_files(analysis, job.report, job.dicom)
+        files = result_files(analysis, job.report, job.dicom, job.identify)
     except TumorSenseError as error:
-        return error_record(item.name, str(error), analyzer.model.identity)
+        return error_record(item.name, str(error), analyzer.model.identity, item)
     # A full disk is no fault of the scan. It ends the run, and a resumed run does this scan again.
-    return record | {"outputs": save_files(files, item.name, job.out)}
+    record["outputs"] = save_files(files, analysis.exam, job.out)
+    return record

@@ -11,7 +11,7 @@ from typing import Annotated
 
 import typer
 
-from tumorsense.cli.shared import ModelOption, needs_extra, note
+from tumorsense.cli.shared import IdentifyOption, ModelOption, needs_extra, note
 from tumorsense.core.wording import DISCLAIMER
 
 
@@ -35,15 +35,16 @@ def pacs(
         float, typer.Option(min=0, help="The wait after a study's last image.")
     ] = 30,
     keep_days: Annotated[
-        float, typer.Option(min=0, help="How long a study is kept once its results are delivered.")
+        float, typer.Option(min=0, help="How long a study is kept after delivery or failure.")
     ] = 7,
     model: ModelOption = None,
+    identify: IdentifyOption = False,
 ) -> None:
     """Receive studies over DICOM, and send their results to an archive."""
     with needs_extra("pacs"):
         import highdicom  # noqa: F401  # The analysis process needs it, but much later.
 
-        from tumorsense.pacs.analyst import results
+        from tumorsense.pacs.analyst import analyse
         from tumorsense.pacs.node import Node, Rules
         from tumorsense.pacs.peers import Caller, Destination, ae_title, listening_address
         from tumorsense.pacs.receiver import Receiver
@@ -65,9 +66,9 @@ def pacs(
         port = receiver.listen(address, port)
         note(DISCLAIMER)
         note(f"Model {identity}. Results go to {rules.destination}.")
-        note(f"Studies are kept in {spool} for {keep_days:g} days after delivery.")
+        note(f"Studies are kept in {spool} for {keep_days:g} days after delivery or failure.")
         note(f"{rules.title} is listening on {address} port {port}. Stop it with Ctrl-C.")
-        Node(studies, rules, partial(results, pool), receiver.open_transfers).run()
+        Node(studies, rules, partial(analyse, pool, identify), receiver.open_transfers).run()
 
 
 class _Notes(logging.Handler):
@@ -77,7 +78,9 @@ class _Notes(logging.Handler):
 
 
 def _log_to_terminal() -> None:
-    warnings.simplefilter("ignore")  # pydicom's warnings quote tag values, which logs must not.
+    # pydicom's warnings quote tag values, which logs must not.
+    warnings.simplefilter("ignore")
+    warnings.filterwarnings("default", module=r"tumorsense\.models")
     log = logging.getLogger("tumorsense.pacs")
     log.setLevel(logging.INFO)
     log.addHandler(_Notes())

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from tumorsense.cli.shared import ModelOption, needs_extra, note
+from tumorsense.cli.shared import IdentifyOption, ModelOption, needs_extra, note
 
 if TYPE_CHECKING:
     from tumorsense.batch.job import Job
@@ -28,7 +28,7 @@ def predict(
         typer.Option(
             metavar="DIR",
             file_okay=False,
-            help="Write each scan's figure and mask here, and a volume's heatmap and report.",
+            help="Write each scan's figure, masks and report here, with index.html and lesions.csv.",
         ),
     ] = None,
     json: Annotated[
@@ -47,12 +47,13 @@ def predict(
         str | None,
         typer.Option(
             metavar="WHICH",
-            help="A series' number, UID or part of its description. The best one by default.",
+            help="Read only this series: its number, UID, sequence or part of its description.",
         ),
     ] = None,
     model: ModelOption = None,
+    identify: IdentifyOption = False,
     resume: Annotated[
-        bool, typer.Option("--resume", help="Leave out the scans that --csv and --out hold.")
+        bool, typer.Option("--resume", help="Keep the rows of --csv and --out that are still true.")
     ] = False,
     workers: Annotated[
         int | None, typer.Option(metavar="N", min=1, help="Scans at once. One a core by default.")
@@ -64,7 +65,7 @@ def predict(
     """Analyse pictures, volumes and DICOM studies.
 
     A scan that cannot be read gets an error row, the others still run, and the exit code is 1.
-    No file is ever overwritten.
+    So it is when a study is uncertain and one of its series could not be read. No file is ever overwritten.
     """
     for wrong, why in [
         ("" in paths, "A PATH is empty."),  # An unset shell variable must not mean this folder.
@@ -82,12 +83,12 @@ def predict(
     from tumorsense.batch.run import start_run
     from tumorsense.cli.progress import Progress
 
-    job = Job(model, series, out, report, dicom)
+    job = Job(model, series, out, report, dicom, identify)
     connect = _connection(job, workers, scheduler)
     try:
         with (
             Progress(paths) as progress,
-            start_run(paths, job, connect, csv=csv, resume=resume, on_skip=progress.skip) as run,
+            start_run(paths, job, connect, csv=csv, resume=resume, on_skip=progress.skip, on_earlier=progress.pass_over) as run,
         ):
             _show(run, job, progress, json)
     except KeyboardInterrupt:
@@ -95,7 +96,9 @@ def predict(
         raise typer.Exit(_INTERRUPTED) from None
     statuses = progress.statuses + run.earlier
     note(_summary(statuses, run.earlier.total(), [path for path in (csv, out) if path]))
-    raise typer.Exit(1 if statuses["error"] else 0)
+    if run.unread:
+        note(f"Of the uncertain ones, {run.unread:,} could be read only in part.")
+    raise typer.Exit(1 if statuses["error"] or run.unread else 0)
 
 
 def _connection(job: Job, workers: int | None, scheduler: str | None) -> Connect:
@@ -114,11 +117,11 @@ def _show(run: Run, job: Job, progress: Progress, json: bool) -> None:
     from tumorsense.writers.records import json_line
 
     with progress.paused():
-        for kept in (ledger.kept for ledger in run.ledgers if ledger.kept):
-            note(f"The last run's rows are kept as {kept}.")
-    table, not_dicom = Table(), 0
+        for backup in (ledger.backup for ledger in run.ledgers if ledger.backup):
+            note(f"The last run's rows are kept as {backup}.")
+    table, not_dicom = Table(run.runner.model.spec.labels), 0
     try:
-        for item, record in run.results(progress.pass_over):
+        for item, record in run.results():
             progress.add(item, record["status"])
             not_dicom += item.kind in ("picture", "volume")
             with progress.paused():

@@ -1,4 +1,4 @@
-"""What every command needs: the `--model` option, optional extras and safe printing."""
+"""What every command needs: common options, optional extras and safe printing."""
 
 import re
 from collections.abc import Iterator
@@ -15,6 +15,13 @@ ModelOption = Annotated[
         "--model",
         metavar="MODEL",
         help="A model folder, or hf://OWNER/NAME[@REVISION]. The bundled model by default.",
+    ),
+]
+
+IdentifyOption = Annotated[
+    bool,
+    typer.Option(
+        "--identify", help="Add a DICOM study's patient ID, path and free text to its results."
     ),
 ]
 

@@ -15,7 +15,7 @@ from urllib.parse import quote
 
 from tumorsense.core.errors import ModelError
 from tumorsense.core.files import write_whole
-from tumorsense.models.folder import CARD, CHECKED, SPEC, WEIGHTS, read_checked, read_spec
+from tumorsense.models.folder import CARD, SPEC, checked_files, read_checked, read_spec
 
 os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")  # Read once, at import.
 
@@ -90,7 +90,7 @@ def _download(repo: str, commit: str, folder: Path) -> None:
 
     try:
         get(SPEC)
-        for name in _listed(folder):
+        for name in checked_files(read_spec(folder)):
             get(name)
         with suppress(errors.RemoteEntryNotFoundError):
             get(CARD)
@@ -100,14 +100,9 @@ def _download(repo: str, commit: str, folder: Path) -> None:
     shutil.rmtree(folder / ".cache", ignore_errors=True)  # The client's notes for resuming.
 
 
-def _listed(folder: Path) -> list[str]:
-    checksums = read_spec(folder).checksums
-    return [name for name in CHECKED if name in checksums or name == WEIGHTS]
-
-
 def _check(folder: Path) -> None:
     spec = read_spec(folder)
-    for name in _listed(folder):
+    for name in checked_files(spec):
         read_checked(folder, spec, name)
 
 

@@ -1,40 +1,45 @@
 """Signs that images are still to come, beyond the missing anatomy that any analysis notices."""
 
-from pathlib import Path
+from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
-from tumorsense.core.analysis import Analysis
+from tumorsense.core.evidence import Concern
+from tumorsense.core.exam import Exam, Series
 from tumorsense.core.scan import Scan
 from tumorsense.readers.dicom.headers import number
-from tumorsense.runtime.volume.doubt import with_doubt
 
+_FEWEST_SLICES = 8
 _THINNED = 1.75  # Every other slice gives 2.
 
 
-def never_cleared_in_part(analysis: Analysis, images: Path, cut_off: bool) -> Analysis:
-    """Make a `no_tumor` uncertain if the node may lack part of the study.
+def watched(exam: Exam) -> Exam:
+    """Return the exam with series that, when read, carry a concern if they look half sent."""
+    wrapped = {series: replace(series, read=partial(_read, series)) for series in exam.series}
+    return replace(
+        exam,
+        series=tuple(wrapped.values()),
+        structural=tuple(wrapped[series] for series in exam.structural),
+    )
 
-    Args:
-        analysis: Of what has arrived.
-        images: The folder that it was read from.
-        cut_off: Whether its last transfer is unfinished.
-    """
-    return with_doubt(analysis, _doubt(analysis.scan, images, cut_off))
+
+def _read(series: Series) -> Scan:
+    scan = series.read()
+    if not (sign := _sign(scan)):
+        return scan
+    # Not `partial_coverage`, which another series that covers the brain would excuse.
+    concern = Concern("unread_series", f"The series {sign}, so it may still be arriving.")
+    return replace(scan, concerns=(*scan.concerns, concern))
 
 
-def _doubt(scan: Scan, images: Path, cut_off: bool) -> str | None:
-    if cut_off:
-        return "The transfer of the study was not finished, so images may be missing."
-    # A note names a file only if that is unreadable, or a second copy of a slice.
-    if any(str(images) in what + why and "repeats" not in why for what, why in scan.skipped):
-        return "Some images of the study could not be read."
-    if len(scan.dicom) == 1:
-        return "The series has only one slice."
+def _sign(scan: Scan) -> str | None:
+    if (count := len(scan.dicom)) < _FEWEST_SLICES:
+        return f"has only {count} slice{'s' * (count != 1)}"
     if any(source is None for source in scan.dicom):
-        return "Slices are missing from the series."
+        return "lacks slices"
     if _is_thinned(scan):
-        return "The slices lie further apart than their headers say, so some may be missing."
+        return "has slices further apart than its headers say"
     return None
 
 

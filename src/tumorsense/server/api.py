@@ -14,9 +14,10 @@ from tumorsense.core.errors import ModelError, ReadError
 from tumorsense.server.access import guards
 from tumorsense.server.intake import UPLOAD_BODY, Intake, upload_name
 from tumorsense.server.queue import Queue
-from tumorsense.server.schema import Health, ModelInfo, Options, Problem, Result
+from tumorsense.server.schema import Health, ModelInfo, Options, Problem
 from tumorsense.server.settings import Settings
 from tumorsense.workers.pool import UnexpectedError
+from tumorsense.writers.records import Record
 
 _log = logging.getLogger(__name__)
 
@@ -49,7 +50,7 @@ def create_app(queue: Queue, settings: Settings) -> FastAPI:
 
     @v1.post(
         "/analyze",
-        response_model=Result,
+        response_model=Record,
         responses=_docs(_UPLOAD_PROBLEMS),
         openapi_extra={"requestBody": UPLOAD_BODY},
     )

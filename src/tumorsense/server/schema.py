@@ -1,12 +1,10 @@
 """What the API takes and gives. These classes and their docstrings make the OpenAPI document."""
 
-from typing import Any, Literal
+from typing import Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
 from tumorsense.core import wording
-from tumorsense.core.analysis import Status
-from tumorsense.core.study import Lesion
 
 
 class _Closed(BaseModel):
@@ -20,39 +18,14 @@ class Options(_Closed):
     """Add a PNG of the scan beside its Grad-CAM and outline."""
     mask: bool = False
     """Add the mask on the scan's own grid: PNG for a slice, gzipped NIfTI for a volume."""
+    regions: bool = False
+    """Add a volume's regions as gzipped NIfTI, if its sequences show them all."""
     report: bool = False
     """Add the one-page HTML case report."""
     series: str = Field("", max_length=200)
-    """A study's series by number, UID or part of its description. The best one by default."""
-
-
-class Result(_Closed):
-    """One scan's result, as `tumorsense predict --json` gives it."""
-
-    path: str
-    """The upload's file name."""
-    status: Status
-    """An `uncertain` result still has a label. A `refused` one has none."""
-    label: str | None
-    probabilities: dict[str, float]
-    """Calibrated, by label. Empty when refused."""
-    reason: str | None
-    """Why it is uncertain or refused."""
-    answer: str
-    """The result in plain words."""
-    plausible: list[str]
-    """The labels that cannot be ruled out, most probable first."""
-    lesions: list[Lesion]
-    study: dict[str, Any] | None
-    """For a volume: the key slice, a score for each slice, and how it was read."""
-    series: dict[str, str] | None
-    """For a study: the series that was analysed, and why."""
-    skipped: list[dict[str, str]]
-    """The files, slices and series that were left out, each as `what` and `why`."""
-    outputs: dict[Literal["overlay", "mask", "report"], str]
-    """The files that were asked for, as base64 `data:` URIs."""
-    model: str
-    disclaimer: str
+    """A study's series by number, UID, sequence or part of its description, to read alone."""
+    identify: bool = False
+    """Add a DICOM study's patient ID, upload name and free text to the result and its files."""
 
 
 class ModelInfo(_Closed):
@@ -61,6 +34,10 @@ class ModelInfo(_Closed):
     model: str
     """Its name and a digest of its weights and calibration, as in each result."""
     labels: tuple[str, ...]
+    negative_label: str | None
+    """The label that means that nothing was found."""
+    regions: tuple[str, ...]
+    """The nested regions that it outlines, outermost first."""
     backbone: str
     input_size: int
     """The side of the square that each slice is resampled to."""

@@ -10,6 +10,7 @@ from threading import Condition
 from typing import TYPE_CHECKING, NamedTuple, Self
 
 from tumorsense.core.errors import ModelError, ReadError, TumorSenseError
+from tumorsense.models.locate import locate
 from tumorsense.workers.process import Crashed, Isolated, TimedOut
 
 if TYPE_CHECKING:
@@ -68,8 +69,6 @@ class WorkerPool:
         threads: int | None = None,
         seconds: float = 600,
     ) -> None:
-        from tumorsense.models.folder import locate
-
         self.size = size
         self._folder, self._threads, self._seconds = locate(model), threads, seconds
         self._model: LoadedModel | None = None
