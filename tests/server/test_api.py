@@ -10,6 +10,7 @@ import nibabel
 import numpy as np
 import pytest
 from PIL import Image
+from pydantic import TypeAdapter
 
 from tests.builders.dicom import write_series, zip_folder
 from tests.builders.server import post
@@ -17,9 +18,8 @@ from tests.builders.volumes import make_affine, write_volume
 from tumorsense import LABELS
 from tumorsense.core.wording import DISCLAIMER
 from tumorsense.readers.samples import sample_scans
-from tumorsense.server.schema import Result
 from tumorsense.writers.figure import figure_png
-from tumorsense.writers.records import analysis_record
+from tumorsense.writers.records import Record, analysis_record
 
 
 def content(uri, media_type):
@@ -50,12 +50,12 @@ def test_each_kind_of_file_gives_the_terminals_record(client, analyzer, scans, n
     monkeypatch.chdir(scans)
     response = post(client, (scans / name).read_bytes(), name)
     assert response.json() == rounded(json.dumps(analysis_record(analyzer.analyze(name))))
-    assert Result.model_validate(response.json()).path == name
+    TypeAdapter(Record).validate_json(response.text)
 
 
 def test_a_pictures_files_come_on_request(client, analyzer, png):
     expected = analyzer.analyze(png)
-    expected = replace(expected, scan=replace(expected.scan, name="<b>.png"))
+    expected = replace(expected, exam=replace(expected.exam, name="<b>.png"))
     outputs = post(client, png, "<b>.png", overlay=True, mask=True, report=True).json()["outputs"]
     assert content(outputs["overlay"], "image/png") == figure_png(expected)
     mask = Image.open(io.BytesIO(content(outputs["mask"], "image/png")))
@@ -123,7 +123,7 @@ def test_a_file_name_is_only_text(client, png, tmp_path):
 def test_the_model_is_described(client, analyzer):
     info = client.get("/v1/model").json()
     assert info["model"] == analyzer.model.identity
-    assert (tuple(info["labels"]), info["input_size"]) == (LABELS, analyzer.model.spec.size)
+    assert (tuple(info["labels"]), info["input_size"]) == (LABELS, analyzer.model.spec.networks[-1].size)
 
 
 def test_the_docs_load_nothing_from_elsewhere(client):

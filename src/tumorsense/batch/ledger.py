@@ -1,8 +1,8 @@
 """A file that a run adds a row to for each scan, and that `--resume` carries on from.
 
 Beside it lies a hidden index, with a line for each row that we wrote: a digest of the row, what the
-exit code needs, and the stamp of its scan. So the file itself holds nothing but results, and a row counts as done only if
-both it and its scan are as they were.
+exit code needs, and the stamp of its scan. So the file itself holds nothing but results, and a row
+counts as done only if both it and its scan are as they were.
 """
 
 import shutil
@@ -120,7 +120,9 @@ class Ledger:
         """Hand a row to the operating system, so that it outlives a kill."""
         if not self.holds(stamp):
             text = self._form.line(record)
-            self._index.write(_index_line(_Known(digest(text), stamp, record["status"], has_unread(record))))
+            self._index.write(
+                _index_line(_Known(digest(text), stamp, record["status"], has_unread(record)))
+            )
             self._index.flush()
             self._file.write(text.encode())
             self._file.flush()
@@ -154,7 +156,7 @@ class Ledger:
 
 def has_unread(record: Record) -> bool:
     """Whether a study's answer is in doubt because some of it could not be read."""
-    return record["status"] == "uncertain" and "unread_series" in record["concerns"]
+    return record["status"] == "uncertain" and "unread_series" in record.get("concerns", ())
 
 
 @contextmanager
@@ -184,4 +186,6 @@ def _index_of(path: Path) -> Path:
 
 
 def _index_line(row: _Known) -> bytes:
-    return f"{row.digest} {row.unread:d} {row.stamp.inputs} {' '.join(row.stamp.sources)}\n".encode()
+    return (
+        f"{row.digest} {row.unread:d} {row.stamp.inputs} {' '.join(row.stamp.sources)}\n".encode()
+    )

@@ -102,7 +102,9 @@ def start_run(
             for ledger in ledgers:
                 ledger.start_anew()
         try:
-            yield Run(job, items, runner, ledgers, min((one.earlier_unread for one in ledgers), default=0))
+            yield Run(
+                job, items, runner, ledgers, min((one.earlier_unread for one in ledgers), default=0)
+            )
         finally:  # Also after Ctrl-C, so that the index never lists a row that has been replaced.
             if job.out:
                 _write_index(job.out)

@@ -28,7 +28,7 @@ def predict(
         typer.Option(
             metavar="DIR",
             file_okay=False,
-            help="Write each scan's figure, masks and report here, with index.html and lesions.csv.",
+            help="Write each scan's figure, masks and report here, with an index page.",
         ),
     ] = None,
     json: Annotated[
@@ -65,7 +65,8 @@ def predict(
     """Analyse pictures, volumes and DICOM studies.
 
     A scan that cannot be read gets an error row, the others still run, and the exit code is 1.
-    So it is when a study is uncertain and one of its series could not be read. No file is ever overwritten.
+    So it is when a study is uncertain and one of its series could not be read.
+    No file is ever overwritten.
     """
     for wrong, why in [
         ("" in paths, "A PATH is empty."),  # An unset shell variable must not mean this folder.
@@ -88,7 +89,15 @@ def predict(
     try:
         with (
             Progress(paths) as progress,
-            start_run(paths, job, connect, csv=csv, resume=resume, on_skip=progress.skip, on_earlier=progress.pass_over) as run,
+            start_run(
+                paths,
+                job,
+                connect,
+                csv=csv,
+                resume=resume,
+                on_skip=progress.skip,
+                on_earlier=progress.pass_over,
+            ) as run,
         ):
             _show(run, job, progress, json)
     except KeyboardInterrupt:

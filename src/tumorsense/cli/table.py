@@ -27,7 +27,9 @@ class Table:
     def add(self, record: Record) -> None:
         """Print a scan's row, and under it whatever else there is to know."""
         if not self._shown:
-            typer.secho(f"{'Status':{_STATUS}}{self._cells('Most like', 'Prob.', 'Scan')}", bold=True)
+            typer.secho(
+                f"{'Status':{_STATUS}}{self._cells('Most like', 'Prob.', 'Scan')}", bold=True
+            )
         status, label = record["status"], record["label"]
         self._shown.add(label)
         name = printable(self._labels.name(label)) if label else "-"
@@ -40,7 +42,9 @@ class Table:
     def close(self) -> None:
         """Print the limits of what was shown."""
         if self._shown:
-            limit = textwrap.fill(wording.type_limit(self._labels), shutil.get_terminal_size().columns)
+            limit = textwrap.fill(
+                wording.type_limit(self._labels), shutil.get_terminal_size().columns
+            )
             found = any(map(self._labels.is_finding, self._shown))
             typer.echo("\n".join(["", *[limit] * found, wording.DISCLAIMER]))
 
