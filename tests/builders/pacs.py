@@ -6,6 +6,7 @@ import socket
 import subprocess
 
 import httpx
+from pynetdicom import AE, AllStoragePresentationContexts, evt
 
 from tests.builders.programs import program
 from tests.builders.terminal import COMMAND, wait_until
@@ -54,6 +55,33 @@ class NodeProcess(_Process):
     @property
     def port(self):
         return int(self.wait_for_line(rf"listening on {LOOPBACK} port (\d+)\."))
+
+
+class Archive:
+    """A storage service in this process, which keeps each object's bytes by its UID."""
+
+    def __init__(self):
+        self.objects, self._entity = {}, AE()
+        self._entity.supported_contexts = AllStoragePresentationContexts
+        handlers = [(evt.EVT_C_STORE, self._store)]
+        server = self._entity.start_server((LOOPBACK, 0), block=False, evt_handlers=handlers)
+        self.port = server.server_address[1]
+
+    def _store(self, event):
+        self.objects[str(event.request.AffectedSOPInstanceUID)] = event.encoded_dataset()
+        return 0
+
+    def close(self):
+        self._entity.shutdown()
+
+
+def store(port, images):
+    """Send datasets to a node in one association."""
+    caller = AE()
+    caller.add_requested_context(images[0].SOPClassUID, images[0].file_meta.TransferSyntaxUID)
+    association = caller.associate(LOOPBACK, port)
+    assert {association.send_c_store(image).Status for image in images} == {0}
+    association.release()
 
 
 class Orthanc(_Process):

@@ -21,9 +21,9 @@ FORM_START = b'--edge\r\nContent-Disposition: form-data; name="file"; filename="
 
 
 @contextmanager
-def serving(**settings):
+def serving(model=None, **settings):
     """Yield a client of a new server."""
-    with open_server("127.0.0.1", 0, None, Settings(**{"workers": 1} | settings)) as server:
+    with open_server("127.0.0.1", 0, model, Settings(**{"workers": 1} | settings)) as server:
         thread = Thread(target=server.run)
         thread.start()
         try:

@@ -106,10 +106,11 @@ def test_hostile_names_stay_text_in_every_output(tmp_path, monkeypatch):
     assert table[1][0] == f"'{HOSTILE[0]}"
     assert not any(cell.startswith(("=", "+", "-", "@")) for row in table for cell in row)
 
-    assert {path.name for path in tmp_path.iterdir()} == {"in", "out", "table.csv"}
+    assert {path.name for path in tmp_path.glob("[!.]*")} == {"in", "out", "table.csv"}
     assert len(list((tmp_path / "in").iterdir())) == len(HOSTILE)
-    assert len(list((tmp_path / "out").iterdir())) == 1 + 3 * len(HOSTILE)
-    pages = "".join(page.read_text(encoding="utf-8") for page in tmp_path.glob("out/*.html"))
+    assert len(list(tmp_path.glob("out/[!.]*"))) == 3 + 3 * len(HOSTILE)
+    pages = "".join(page.read_text(encoding="utf-8") for page in tmp_path.glob("out/*_*.html"))
+    assert "<script>alert" not in (tmp_path / "out/index.html").read_text(encoding="utf-8")
     assert "&lt;script&gt;" in pages
     assert "<script" not in pages
 

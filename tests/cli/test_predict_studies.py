@@ -12,16 +12,16 @@ CHOSEN = "=cmd() <script>x</script> ../../up"
 
 
 @pytest.fixture(scope="module")
-def studies(tmp_path_factory):
+def studies(tmp_path_factory, ball_model):
     """A NIfTI file and a DICOM study of two series, each a short stack of the sample slice."""
     home = tmp_path_factory.mktemp("studies")
     pixels = np.stack([sample_scans()[1].pixels] * 4)
     affine = make_affine("sagittal", (5.0, 1.0, 1.0))
-    write_volume(home / "in/head.nii.gz", pixels, affine)
+    write_volume(home / "in/head7.nii.gz", pixels, affine)
     write_series(home / "in/study", pixels, affine, SeriesDescription="T1 post gad")
     write_series(home / "in/study", pixels, affine, SeriesNumber=7, SeriesDescription=CHOSEN)
-    options = "--out", "out", "--dicom", "--series", "7", "--csv", "t.csv"
-    result = run("predict", "in/head.nii.gz", "in/study", *options, cwd=home)
+    options = "--out", "out", "--dicom", "--series", "7", "--csv", "t.csv", "--identify"
+    result = run("predict", "in/head7.nii.gz", "in/study", *options, "--model", ball_model, cwd=home)
     assert result.returncode == 0, result.stdout + result.stderr
     return home, result, records((home / "out/tumorsense.jsonl").read_text())
 
@@ -29,7 +29,7 @@ def studies(tmp_path_factory):
 def test_a_volume_gets_maps_on_its_own_grid_and_a_report(studies):
     home, result, (volume, _) = studies
     assert list(volume["outputs"]) == ["figure", "mask", "heatmap", "report"]
-    source = nibabel.load(home / "in/head.nii.gz")
+    source = nibabel.load(home / "in/head7.nii.gz")
     for kind in ("mask", "heatmap"):
         written = nibabel.load(home / volume["outputs"][kind])
         assert written.shape == source.shape
@@ -37,11 +37,12 @@ def test_a_volume_gets_maps_on_its_own_grid_and_a_report(studies):
     assert "wrote nothing for 1 scan." in result.stderr
 
 
-def test_the_series_asked_for_is_analysed_and_its_name_stays_text(studies):
+def test_the_series_asked_for_is_analysed_and_its_name_stays_text_when_shown(studies):
     home, result, (_, study) = studies
     assert set(study["series"]) == {"description", "why"}
-    assert CHOSEN in study["series"]["description"]
-    assert CHOSEN in result.stdout
+    assert study["series"]["description"].startswith("Series 7")
+    assert CHOSEN in study["identifiers"]["descriptions"].values()
+    assert "patient P-0001" in result.stdout
     assert ",=cmd" not in (home / "t.csv").read_text().replace('"', "")
     assert "<script" not in (home / study["outputs"]["report"]).read_text()
 
@@ -54,7 +55,7 @@ def test_dicom_results_join_the_source_study(studies):
     assert {dataset.StudyInstanceUID for dataset in written} == {source.StudyInstanceUID}
 
 
-def test_only_dicom_results_name_the_patient(studies):
+def test_even_identify_adds_no_name_or_birth_date_from_the_header(studies):
     home, result, (_, study) = studies
     files = "t.csv", "out/tumorsense.jsonl", study["outputs"]["report"]
     text = result.stdout + result.stderr + "".join((home / file).read_text() for file in files)

@@ -156,7 +156,7 @@ class Ledger:
 
 def has_unread(record: Record) -> bool:
     """Whether a study's answer is in doubt because some of it could not be read."""
-    return record["status"] == "uncertain" and "unread_series" in record.get("concerns", ())
+    return record["status"] == "uncertain" and "unread_series" in record["concerns"]
 
 
 @contextmanager

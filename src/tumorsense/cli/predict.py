@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from tumorsense.cli.shared import IdentifyOption, ModelOption, needs_extra, note
+from tumorsense.cli.shared import IdentifyOption, ModelOption, SeriesOption, needs_extra, note
 
 if TYPE_CHECKING:
     from tumorsense.batch.job import Job
@@ -43,13 +43,7 @@ def predict(
     dicom: Annotated[
         bool, typer.Option("--dicom", help="With --out: DICOM results for DICOM input.")
     ] = False,
-    series: Annotated[
-        str | None,
-        typer.Option(
-            metavar="WHICH",
-            help="Read only this series: its number, UID, sequence or part of its description.",
-        ),
-    ] = None,
+    series: SeriesOption = None,
     model: ModelOption = None,
     identify: IdentifyOption = False,
     resume: Annotated[

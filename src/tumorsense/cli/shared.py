@@ -18,6 +18,15 @@ ModelOption = Annotated[
     ),
 ]
 
+SeriesOption = Annotated[
+    str | None,
+    typer.Option(
+        "--series",
+        metavar="WHICH",
+        help="Read only this series: its number, UID, sequence or part of its description.",
+    ),
+]
+
 IdentifyOption = Annotated[
     bool,
     typer.Option(
