@@ -46,9 +46,15 @@ def threshold_table(spec: Spec) -> Table:
             alone = None if key in spec.never_cleared_on else studies.clear_confidence
             bars += [slices.clear_confidence, alone]
         name = SEQUENCE_NAMES[key] if key else "in doubt" if spec.sequences else "any"
-        rows.append([name, *("never" if bar is None else f"{bar:.4g}" for bar in bars)])
+        rows.append([name, *map(_bar, bars)])
     header = ["Sequence", "Type, slice", "Type, study", "Cleared, slice", "Cleared, study"]
     return Table("The probability that status ok needs", header[: len(rows[0])], rows)
+
+
+def _bar(probability: float | None) -> str:
+    if probability is None:
+        return "never"
+    return "over 0.9999" if probability > 0.9999 else f"{probability:.4g}"
 
 
 def _card(model: Model, metrics: Figures, curves: bool) -> str:

@@ -35,6 +35,10 @@ from tumorsense.models.folder import (
 from tumorsense.models.predictor import Model
 from tumorsense.models.spec import Spec
 
+_CLEARING = (
+    "No scan is cleared more easily than before, unless about a hundred named patients with a "
+    "tumour on its sequence proved that safe."
+)
 _FLATTERED = (
     "The figures of those scans flatter the thresholds, so judge them on other patients with "
     "`tumorsense evaluate`."
@@ -168,7 +172,9 @@ def _write(
     not_brain_mri: Figures | None = None,
 ) -> Finished:
     used = files_of(o.row for kind in FIELDS for o in _fitted_on(held_out, checks, kind))
-    notes = _notes(held_out, checks) + [_FLATTERED] * bool(used)
+    notes = _notes(held_out, checks)
+    if used:
+        notes += [_CLEARING, _FLATTERED] if checks and spec.labels.negative else [_FLATTERED]
     evaluation = replace(held_out, outcomes=[o.under(spec) for o in held_out.outcomes])
     metrics = metrics_of(evaluation, not_brain_mri)
     facts = {"calibration": notes, "cross_validation": metrics["cross_validation"]}

@@ -22,7 +22,7 @@ from tumorsense.runtime.analyzer import Analyzer
 from tumorsense.writers.html import render
 from tumorsense.writers.overlay import Picture, draw_panels, side_by_side
 from tumorsense.writers.overwrite import check_report, write_report
-from tumorsense.writers.records import csv_line
+from tumorsense.writers.tables import csv_line
 
 _METRICS, _PREDICTIONS, _CARD = "metrics.json", "predictions.csv", "card.md"
 _DIFFERENCES = "differences.csv"

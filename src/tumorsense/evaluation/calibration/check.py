@@ -14,7 +14,8 @@ from tumorsense.evaluation.outcomes import Outcome, count_patients
 from tumorsense.models.spec import Spec
 
 _FOLDS = 5
-_ANSWERS_KEPT = 0.7
+_RIGHT_ANSWERS_KEPT = 0.8
+_PLENTY = 0.6  # An overconfident model may lose more, while this share of scans keeps a right one.
 _SENSITIVITY_LOST = 0.02
 _COST_OF_A_WRONG_OK = 5  # In right ones.
 
@@ -47,19 +48,21 @@ def cross_check(
     for fold in np.unique(folds):
         held = np.flatnonzero(folds == fold)
         fitted = refit(spec, [before[at] for at in np.flatnonzero(folds != fold)], kind, noisy)
-        losses = log_losses([before[at] for at in held])
+        losses = log_losses([before[at] for at in held], noisy)
         gains[held] = losses(getattr(spec, FIELDS[kind])) - losses(getattr(fitted, FIELDS[kind]))
         for at in held:
             after[at] = before[at].under(fitted)
-    return Check(before, after, _harm(before, after) or _no_gain(before, after, gains))
+    whole = refit(spec, before, kind, noisy)  # It moves further than any fold's fit.
+    harm = _harm(before, after) or _harm(before, [o.under(whole) for o in before])
+    return Check(before, after, harm or _no_gain(before, after, gains))
 
 
 def _harm(before: Sequence[Outcome], after: Sequence[Outcome]) -> str | None:
-    old, new = (sum(o.ok for o in each) for each in (before, after))
-    if new < _ANSWERS_KEPT * old:
+    old, new = (sum(o.ok and o.correct for o in each) for each in (before, after))
+    if new < min(_RIGHT_ANSWERS_KEPT * old, _PLENTY * len(before)):
         return (
-            f"these labels cannot support the thresholds: ok answers would fall from {old:,} to "
-            f"{new:,} of {len(before):,}. Check the labels, or fine-tune the model"
+            f"these labels cannot support the thresholds: right ok answers would fall from "
+            f"{old:,} to {new:,} of {len(before):,}. Check the labels, or fine-tune the model"
         )
     tumors = sum(o.has_tumor for o in before)
     old, new = (sum(o.has_tumor and o.found for o in each) for each in (before, after))

@@ -30,18 +30,27 @@ PROVEN_SAFE = 0.03
 """A lower bar must clear fewer tumours than this, with 95% confidence. That takes 99 patients."""
 
 _ONE_SEQUENCE = 2  # How many times the overall aim a single sequence may miss.
+_LOWEST_NEW = 0.8
 _FEWEST_ALONE = 20
-_MOST_UNSEEN = 0.1
+_MOST_UNSEEN = 0.05
 
 
 def clearing_bars(
     outcomes: Sequence[Outcome],
     start: Mapping[str | None, float | None],
     noisy: Collection[str] = (),
+    new: bool = False,
 ) -> Bars:
-    """Raise each bar until few enough tumours are cleared. Lower one only where that is proven."""
+    """Raise each bar until few enough tumours are cleared. Lower one only where that is proven.
+
+    Args:
+        new: Whether the start is a mere default. It then gives way to the aims, if there are enough
+            patients to measure those.
+    """
     tumors = [o for o in outcomes if o.has_tumor]
     bars = {key: _lowest_allowed(_on(key, tumors), bar) for key, bar in start.items()}
+    if new and _could_prove(len(_named_patients(tumors))):
+        bars = dict.fromkeys(start, _LOWEST_NEW)
     groups = by_aim(_showing_their_lesion(outcomes, noisy), noisy)
 
     def raise_bar(key: str | None, needed: float, evidence: Sequence[Outcome]) -> None:
@@ -92,14 +101,22 @@ def _on(sequence: str | None, outcomes: Sequence[Outcome]) -> list[Outcome]:
     return [o for o in outcomes if o.evidence.sequence == sequence]
 
 
+def _named_patients(outcomes: Sequence[Outcome]) -> list[list[Outcome]]:
+    """Slices that name no patient could all be of one, so they prove nothing."""
+    return [*grouped([o for o in outcomes if o.row.identified], lambda o: o.patient).values()]
+
+
+def _could_prove(patients: int, missed: float = 0) -> bool:
+    return exact_interval(missed, patients, level=0.9)[1] <= PROVEN_SAFE
+
+
 def _lowest_allowed(tumors: Sequence[Outcome], start: float | None) -> float | None:
-    # Slices that name no patient could all be of one.
-    patients = grouped([o for o in tumors if o.row.identified], lambda o: o.patient).values()
-    if exact_interval(0, len(patients), level=0.9)[1] > PROVEN_SAFE:
+    patients = _named_patients(tumors)
+    if not _could_prove(len(patients)):
         return start
     missed = np.mean([share_above(own, [o.cleared for o in own]) for own in patients], axis=0)
     for bar, share in zip(CANDIDATES.tolist(), missed.tolist(), strict=True):
-        if exact_interval(share, len(patients), level=0.9)[1] <= PROVEN_SAFE:
+        if _could_prove(len(patients), share):
             return bar if start is None else min(bar, start)
     return start
 

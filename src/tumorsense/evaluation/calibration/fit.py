@@ -71,7 +71,7 @@ def _fit(
 ) -> Calibration:
     if count_patients(outcomes) < FEWEST:
         return start
-    scaled = fit_scales(outcomes, start)
+    scaled = fit_scales(outcomes, start, noisy)
     unbarred = scaled.model_copy(
         update={"tumor_confidence": 0.0, "clear_confidence": 0.0, "by_sequence": {}}
     )
@@ -83,7 +83,7 @@ def _fit(
     if not new:
         bars = {key: no_easier(bar, start, scaled) for key, bar in bars.items()}
     if spec.labels.negative:
-        bars = clearing_bars(outcomes, bars, noisy)
+        bars = clearing_bars(outcomes, bars, noisy, new)
     types = _type_bars(outcomes, {key: start.at(key).tumor_confidence for key in keys}, noisy)
     by_sequence = {
         key: Thresholds(tumor_confidence=types[key], clear_confidence=bars[key])

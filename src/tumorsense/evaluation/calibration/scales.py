@@ -1,6 +1,6 @@
 """The scales that turn logits into probabilities."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,13 +11,17 @@ from tumorsense.evaluation.outcomes import Outcome, count_patients
 from tumorsense.models.spec import Calibration
 from tumorsense.runtime.status import calibrated
 
-_PULL = 5.0  # Towards the start. It is worth about thirty patients.
-_WRONG_LABELS = 0.01  # So that a few mislabelled scans cannot make every answer timid.
+# The pull towards the start is firm for small steps, and gives way to plain miscalibration.
+_PULL, _SMALL_STEP = 2.0, 0.5
+# The share of labels taken to be random, so that wrong ones cannot make every answer timid.
+_RANDOM, _RANDOM_IF_NOISY = 0.01, 0.2
 _PREVALENCE = 0.5, 0.7
 _FEWEST_OF_A_KIND = 3
 
 
-def fit_scales(outcomes: Sequence[Outcome], start: Calibration) -> Calibration:
+def fit_scales(
+    outcomes: Sequence[Outcome], start: Calibration, noisy: Collection[str] = ()
+) -> Calibration:
     """Fit by maximum likelihood, shrunk towards the start. Untyped tumours inform presence only."""
     labels = outcomes[0].labels
     patients = [count_patients(o for o in outcomes if o.truth == key) for key in labels.types]
@@ -25,7 +29,9 @@ def fit_scales(outcomes: Sequence[Outcome], start: Calibration) -> Calibration:
     # With one answer only, the best fit would be to always give that answer.
     types = sum(count >= _FEWEST_OF_A_KIND for count in patients) > 1
     free = np.array([both >= _FEWEST_OF_A_KIND] * 2 + [types])
-    weights, losses = likelihood_weights(outcomes), log_losses(outcomes)
+    # A patient's slices say more than one scan would, and less than as many patients.
+    weights = likelihood_weights(outcomes) * (len(outcomes) / count_patients(outcomes)) ** 0.5
+    losses = log_losses(outcomes, noisy)
 
     def moved(step: NDArray[np.float64]) -> Calibration:
         scale, bias, types = free * step
@@ -37,22 +43,26 @@ def fit_scales(outcomes: Sequence[Outcome], start: Calibration) -> Calibration:
         return start.model_copy(update={name: round(float(v), 9) for name, v in update.items()})
 
     def cost(step: NDArray[np.float64]) -> float:
-        return float(_PULL * step @ step + weights @ losses(moved(step)))
+        pull = _PULL * np.log1p((step / _SMALL_STEP) ** 2).sum()
+        return float(pull + weights @ losses(moved(step)))
 
     return moved(minimize(cost, np.zeros(3), method="Powell", bounds=[(-4, 4)] * 3).x)
 
 
-def log_losses(outcomes: Sequence[Outcome]) -> Callable[[Calibration], NDArray[np.float64]]:
+def log_losses(
+    outcomes: Sequence[Outcome], noisy: Collection[str] = ()
+) -> Callable[[Calibration], NDArray[np.float64]]:
     """Return a function that gives each outcome's log loss under a calibration."""
     labels = outcomes[0].labels
     logits = np.array([o.evidence.logits for o in outcomes])
     right = np.array(
         [np.isin(labels.keys, [o.truth] if o.typed else labels.types) for o in outcomes]
     )
+    random = np.array([[_RANDOM_IF_NOISY if o.row.source in noisy else _RANDOM] for o in outcomes])
 
     def losses(calibration: Calibration) -> NDArray[np.float64]:
-        chances = (1 - _WRONG_LABELS) * calibrated(logits, calibration, labels)
-        chances += _WRONG_LABELS / len(labels.keys)
+        chances = (1 - random) * calibrated(logits, calibration, labels)
+        chances += random / len(labels.keys)
         return np.asarray(-np.log((chances * right).sum(axis=1)))
 
     return losses

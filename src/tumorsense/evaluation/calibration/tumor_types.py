@@ -17,15 +17,16 @@ FEWEST_OF_A_TYPE = 15
 """The patients that two types each need before a sequence can be judged."""
 
 _COMMONEST = 0.8  # Above this share of patients, naming the commonest type would do.
-_CONFIDENT, _RIGHT = 0.9, 0.9
-_CONFIDENT_ELSEWHERE, _RIGHT_ELSEWHERE = 0.7, 0.65  # Few and noisy, so only a plain failure counts.
+_LEAST_SURE = 0.25  # This share of answers is left for the threshold to remove.
+_PROVEN, _DISPROVEN = 0.85, 0.75
+_DISPROVEN_ELSEWHERE = 0.65  # Those scans are few and noisy, so only a plain failure counts.
 _FEWEST_ANSWERS = 5
 
 
 def types_proven(outcomes: Sequence[Outcome]) -> bool | None:
-    """Say whether one sequence's outcomes show that its types can be told. None if too few.
+    """Say whether one sequence's outcomes show that its types can be told. None if unclear.
 
-    Confident answers must be right with each type counted equally. A source can give its types
+    The surer answers must be right with each type counted equally. A source can give its types
     away, so the sources that were left out of training must not say otherwise.
     """
     types = _by_type(outcomes)
@@ -33,14 +34,13 @@ def types_proven(outcomes: Sequence[Outcome]) -> bool | None:
     common = [name for name, count in patients.items() if count >= FEWEST_OF_A_TYPE]
     if len(common) < 2 or max(patients.values()) > _COMMONEST * sum(patients.values()):
         return None
-    right = _right_above(_CONFIDENT, outcomes)
-    elsewhere = _right_above(_CONFIDENT_ELSEWHERE, [o for o in outcomes if o.source_left_out])
-    judged = [right[name] for name in common if name in right]
-    return (
-        len(judged) > 1
-        and mean(judged) >= _RIGHT
-        and (len(elsewhere) < 2 or mean(elsewhere.values()) >= _RIGHT_ELSEWHERE)
-    )
+    right = [share for name, share in _right_when_sure(outcomes).items() if name in common]
+    elsewhere = _right_when_sure([o for o in outcomes if o.source_left_out]).values()
+    if len(right) < 2 or mean(right) < _DISPROVEN:
+        return False
+    if len(elsewhere) > 1 and mean(elsewhere) < _DISPROVEN_ELSEWHERE:
+        return False
+    return True if mean(right) >= _PROVEN else None
 
 
 def type_threshold(outcomes: Sequence[Outcome], start: float, noisy: Collection[str] = ()) -> float:
@@ -66,10 +66,11 @@ def _by_type(outcomes: Sequence[Outcome]) -> dict[str, list[Outcome]]:
     return grouped([o for o in outcomes if o.typed and o.has_tumor], lambda o: o.truth or "")
 
 
-def _right_above(confidence: float, outcomes: Sequence[Outcome]) -> dict[str, float]:
-    confident = [o for o in outcomes if o.ok and o.found and o.confidence >= confidence]
+def _right_when_sure(outcomes: Sequence[Outcome]) -> dict[str, float]:
+    answers = [o for o in outcomes if o.ok and o.found and o.typed and o.has_tumor]
+    answers.sort(key=lambda o: o.confidence)
     return {
         name: weighted_share(own, [o.correct for o in own])
-        for name, own in _by_type(confident).items()
+        for name, own in _by_type(answers[int(_LEAST_SURE * len(answers)) :]).items()
         if count_patients(own) >= _FEWEST_ANSWERS
     }
