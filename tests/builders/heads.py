@@ -44,7 +44,8 @@ def head_scan(
     depth = np.sqrt((x / _RADII[0]) ** 2 + (y / _RADII[1]) ** 2 + (z / _RADII[2]) ** 2)
     neck = (z < 0) & (np.hypot(x, y) < 50) & bool(neck_mm)
     layers = [neck | (depth < 0.88), depth < 0.93, depth < 1]
-    pixels = np.select(layers, [_GREYS[sequence], 60 * scalp, 1000 * scalp]).astype(np.uint16)
+    folds = 30 * np.sin((x + z) / 4) + 30 * np.sin((y - z) / 5)  # Or a slice is a flat drawing.
+    pixels = np.select(layers, [_GREYS[sequence] + folds, 60 * scalp, 1000 * scalp]).astype(np.uint16)
     for (left, back, up), radius in balls:
         pixels[(x - left) ** 2 + (y - back) ** 2 + (z - up) ** 2 < radius**2] = 1000
     grain = np.random.default_rng(0).integers(0, 30, shape, np.uint16)  # Or it is a label map.

@@ -13,12 +13,12 @@ from tumorsense.runtime.analyzer import Analyzer
 HEAD = head_scan(LEFT_BALL, RIGHT_BALL)
 THICK = head_scan(LEFT_BALL, spacing=(6.5, 1.5, 1.5))
 ANSWERS = {  # The source, status, label, its probability, and the sums of the mask and heatmap.
-    "picture": (HEAD.pixels[45], "ok", "meningioma", 0.921997, 196, 187.0),
-    "clear picture": (HEAD.pixels[20], "ok", "no_tumor", 0.957286, 0, 0),
-    "thin slices": (HEAD, "ok", "meningioma", 0.991271, 2834, 2705.5),
-    "thick slices": (THICK, "ok", "meningioma", 0.983774, 1135, 1088.0),
-    "healthy": (head_scan(), "ok", "no_tumor", 0.997533, 0, 0),
-    "slab": (cropped(head_scan(), 0, 30, 50), "uncertain", "no_tumor", 0.999756, 0, 0),
+    "picture": (HEAD.pixels[45], "ok", "meningioma", 0.921997, 196, 187.1),
+    "clear picture": (HEAD.pixels[20], "uncertain", "no_tumor", 0.928458, 0, 0.0),
+    "thin slices": (HEAD, "ok", "meningioma", 0.991271, 2837, 2704.9),
+    "thick slices": (THICK, "ok", "meningioma", 0.983774, 1135, 1088.4),
+    "healthy": (head_scan(), "ok", "no_tumor", 0.996604, 0, 0.0),
+    "slab": (cropped(head_scan(), 0, 30, 50), "uncertain", "no_tumor", 0.999296, 0, 0.0),
 }
 
 

@@ -44,7 +44,7 @@ def test_no_tumour_has_no_hot_spot_and_no_outline(analyzer):
     ("picture", "cause"),
     [
         (np.zeros((200, 200)), "blank"),
-        (np.random.default_rng(0).random((256, 256)), "brain MRI"),
+        (np.random.default_rng(0).random((256, 256)), "noise"),
         (document(), "brain MRI"),
         (photo("L"), "brain MRI"),
         (photo("RGB"), "colour"),
