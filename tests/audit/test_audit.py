@@ -11,6 +11,7 @@ from PIL import Image, ImageOps
 from typer.testing import CliRunner
 
 from tests.builders.copies import drawn_head, saved
+from tests.builders.dicom import write_series
 from tests.builders.models import FORMAT_1
 from tests.builders.volumes import phantom, write_volume
 from tumorsense.audit.audit import audit
@@ -175,6 +176,19 @@ def test_the_clean_table_keeps_a_studys_sequences_and_what_its_mask_means(tmp_pa
     rows = load_dataset(tmp_path / "out/clean.csv")
     assert [row.sequence for row in rows] == ["t1", "t1c"]
     assert np.nonzero(rows[0].read_masks()["core"])[2].tolist() == [11, 12]
+
+
+def test_the_report_holds_no_dicom_path_or_id(tmp_path):
+    data = tmp_path / "Okonkwo"
+    for number, split in enumerate(("train", "test")):
+        tags = {"StudyInstanceUID": f"1.2.{number}", "PatientID": "H-77123"}
+        write_series(data / split / "glioma/Okonkwo_19511230", phantom(), **tags)
+    (data / "test/glioma/Okonkwo.dcm").touch()
+    lines, _ = audited(data, tmp_path / "out")
+    assert (lines["Patients in several splits"], lines["Unreadable"]) == ("1 of 1", "1 file")
+    page = (tmp_path / "out/report.html").read_text(encoding="utf-8")
+    assert "DICOM, row 2 of files.csv" in page
+    assert "Okonkwo" not in page and "H-77123" not in page
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="other systems refuse such names")

@@ -32,7 +32,7 @@ def audit(
 
     With `check_all`, the model sees every distinct picture, however many there are.
     """
-    files = [File(row, patient=row.person) for row in rows]
+    files = [File(row, number, patient=row.person) for number, row in enumerate(rows, 2)]
     inspections = _inspect_all(files, progress)
     readable = list(inspections)
     advance = progress("Finding copies", len(readable))
@@ -78,14 +78,15 @@ def _pictures(inspections: Mapping[File, Inspection], duplicates: Duplicates) ->
         masked = bool(file.row.mask) and not file.fault
         return not inspections[file].refusal, masked, bool(file.row.patient), inspections[file].size
 
-    # A volume is compared by one slice, which its study's other sequences can all but repeat.
+    # Another sequence of the same slice can pass for a copy, and is worth keeping.
     sequences: dict[int, set[str]] = defaultdict(set)
     for file, first in zip(inspections, duplicates.picture, strict=True):
         sequences[first] |= {file.row.sequence} - {""}
     copies = defaultdict(list)
     for (file, seen), first in zip(inspections.items(), duplicates.picture, strict=True):
-        apart = seen.volume and len(sequences[first]) > 1
-        copies[first, seen.volume, file.row.sequence if apart else ""].append(file)
+        copies[first, seen.volume, file.row.sequence if len(sequences[first]) > 1 else ""].append(
+            file
+        )
     pictures = []
     for number, files in enumerate(copies.values(), 1):
         label = _agreed({file.row.label for file in files})

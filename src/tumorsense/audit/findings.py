@@ -39,6 +39,7 @@ class File:
 
     Attributes:
         row: As given.
+        number: Its row in `files.csv`, as a spreadsheet counts.
         picture: None if it cannot be read.
         patient: As given, or else an ID for the slices that look like one patient's.
         fault: Why the file, or its mask, cannot be read. Otherwise empty.
@@ -47,10 +48,15 @@ class File:
     """
 
     row: Row
+    number: int
     picture: Picture | None = None
     patient: str = ""
     fault: str = ""
     leak: str = ""
+
+    def shown(self, text: str) -> str:
+        """Return a text about this file for the report, unless it may name a DICOM patient."""
+        return f"DICOM, row {self.number} of files.csv" if self.row.may_be_dicom else text
 
 
 @dataclass(frozen=True, eq=False)

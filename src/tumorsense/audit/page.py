@@ -31,7 +31,7 @@ def audit_page(findings: Findings) -> str:
 
     return render(
         "audit.html",
-        name=findings.data.name,
+        name="a DICOM dataset" if any(f.row.may_be_dicom for f in files) else findings.data.name,
         summary=summary(findings),
         leaks=[_leak_pair(leaked[each], each) for each in pictures if each in leaked],
         conflicts=[_one_of_each_label(each) for each in pictures if not each.label],
@@ -39,7 +39,7 @@ def audit_page(findings: Findings) -> str:
         refused=[each.files[:1] for each in pictures if each.refusal],
         patients=list(crossing_patients(files).items()),
         shared=list(shared_ids(files).items()),
-        faults=[file.fault for file in files if file.fault],
+        faults=[file.shown(short(file.fault)) for file in files if file.fault],
         labels=sorted({label for label, _ in given}),
         splits={s: word for s, word in SPLIT_WORDS.items() if any(s == at for _, at in given)},
         given=given,

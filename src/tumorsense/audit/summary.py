@@ -50,10 +50,16 @@ def shared_ids(files: Iterable[File]) -> dict[str, Counter[str]]:
 def _spread(
     files: Iterable[File], name: Callable[[File], str], place: Callable[[File], str]
 ) -> dict[str, Counter[str]]:
+    """Count the places of each name that has several, under a name that the report can show."""
     places: dict[str, Counter[str]] = defaultdict(Counter)
+    shown: dict[str, str] = {}
     for file in files:
-        places[name(file)][place(file)] += 1
-    return {key: counts for key, counts in places.items() if key and len(counts) > 1}
+        places[key := name(file)][place(file)] += 1
+        if file.row.may_be_dicom:
+            shown.setdefault(key, file.shown(key))
+    return {
+        shown.get(key, key): counts for key, counts in places.items() if key and len(counts) > 1
+    }
 
 
 def _leak_lines(files: list[File]) -> dict[str, str]:

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from tumorsense.audit.findings import File, Findings, Picture
 from tumorsense.datasets.names import letters
-from tumorsense.writers.records import csv_line
+from tumorsense.writers.tables import csv_line
 
 _ALWAYS = ("path", "label", "mask", "patient", "source", "sequence", "split")
 _IF_USED = ("region", "mask_labels")

@@ -12,7 +12,6 @@ from tumorsense.datasets.layouts.bids import PARTICIPANTS, bids_rows, is_bids
 from tumorsense.datasets.layouts.cases import named_patient, named_sequence
 from tumorsense.datasets.layouts.decathlon import decathlon_rows, is_decathlon
 from tumorsense.datasets.layouts.dicom import dicom_patient
-from tumorsense.datasets.layouts.files import DICOM_SUFFIXES
 from tumorsense.datasets.layouts.folders import folder_rows
 from tumorsense.datasets.layouts.table import table_rows
 from tumorsense.datasets.names import letters
@@ -47,20 +46,19 @@ def load_dataset(
         raise DataError(f"--map leaves out every scan of {path}.")
     patients: dict[str, str] = {}
     sources: dict[str, str] = {}
-    return completed(
-        [
-            replace(
-                row,
-                patient=patients.setdefault(_identity(patient), patient),
-                source=sources.setdefault(letters(row.source) or row.source, row.source),
-                sequence=row.sequence or named_sequence(row.path),
-                mask_labels=row.mask_labels
-                or (mask_labels if row.mask and not row.region else None),
-            )
-            for row in rows
-            for patient in [row.patient or _patient_within(row.path)]
-        ]
-    )
+
+    def tidied(row: Row) -> Row:
+        patient = row.patient or _patient_within(row)
+        undeclared = row.mask and not row.region and not row.mask_labels
+        return replace(
+            row,
+            patient=patients.setdefault(_identity(patient), patient),
+            source=sources.setdefault(letters(row.source) or row.source, row.source),
+            sequence=row.sequence or named_sequence(row.path),
+            mask_labels=mask_labels if undeclared else row.mask_labels,
+        )
+
+    return completed([tidied(row) for row in rows])
 
 
 def _rows(path: Path, columns: Mapping[str, str], labeller: Labeller) -> list[Row]:
@@ -82,15 +80,13 @@ def _rows(path: Path, columns: Mapping[str, str], labeller: Labeller) -> list[Ro
     return table_rows(path, columns, labeller)
 
 
-def _patient_within(path: Path) -> str:
-    if named := named_patient(Path(path.name)):
+def _patient_within(row: Row) -> str:
+    if named := named_patient(Path(row.path.name)):
         return named
-    if figshare.is_mat(path):
+    if figshare.is_mat(row.path):
         with suppress(ReadError):  # Reading its pixels reports it.
-            return figshare.read_facts(path)[1]
-    elif path.suffix.lower() in (*DICOM_SUFFIXES, ".zip") or not claims_to_be_scan(path.name):
-        return dicom_patient(path)
-    return ""
+            return figshare.read_facts(row.path)[1]
+    return dicom_patient(row.path) if row.may_be_dicom else ""
 
 
 def _identity(patient: str) -> str:

@@ -10,10 +10,12 @@ from tumorsense.core.exam import Exam, Series
 from tumorsense.core.labels import REGIONS, SEQUENCES, mask_region
 from tumorsense.core.scan import Scan
 from tumorsense.datasets.layouts import figshare
+from tumorsense.datasets.layouts.files import DICOM_SUFFIXES
 from tumorsense.datasets.layouts.mask_files import is_volume
 from tumorsense.datasets.masks import read_masks
 from tumorsense.readers.discovery.find import find_items
 from tumorsense.readers.mask_labels import MaskLabels, Masks
+from tumorsense.readers.names import claims_to_be_scan
 from tumorsense.readers.read import only_item, open_exam, read_main, read_scan
 
 ALIKE = "alike-"
@@ -58,6 +60,13 @@ class Row:
     def identified(self) -> bool:
         """Whether the patient is truly known, so that their other scans can be found."""
         return bool(self.patient) and not self.patient.startswith(ALIKE)
+
+    @property
+    def may_be_dicom(self) -> bool:
+        """Whether it is named as no other format is. Its path may then hold the patient's name."""
+        if self.path.suffix.lower() in (*DICOM_SUFFIXES, ".zip"):
+            return True
+        return not (claims_to_be_scan(self.path.name) or figshare.is_mat(self.path))
 
     def read_exam(self) -> Exam:
         """Open the picture, volume or study as `predict` would, or raise ReadError."""

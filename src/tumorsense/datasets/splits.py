@@ -165,7 +165,7 @@ def repaired_split(
 
 
 def fold_numbers(
-    labels: Sequence[str], groups: Sequence[int], count: int, seed: int = 0
+    labels: Sequence[str], groups: Sequence[int] | Sequence[str], count: int, seed: int = 0
 ) -> NDArray[np.intp]:
     """Deal whole groups to stratified folds. With fewer groups than folds, each gets its own."""
     from sklearn.model_selection import StratifiedGroupKFold

@@ -1,6 +1,5 @@
 """DICOM in a dataset: which files make one scan, and whose they are."""
 
-import hashlib
 import os
 import re
 from collections import Counter
@@ -27,7 +26,7 @@ def dicom_scans(files: Sequence[Path], may_be_scan: Callable[[Path], bool]) -> l
 
 
 def dicom_patient(path: Path) -> str:
-    """Return a pseudonym for the patient of a DICOM file or folder, or else empty text."""
+    """Return the code of a DICOM scan's subject, or else of its study. Empty if it is not DICOM."""
     from tumorsense.readers.dicom.headers import read_header, text
 
     item = next(find_items([path]))
@@ -37,7 +36,5 @@ def dicom_patient(path: Path) -> str:
         header = read_header(item.files[0]).dataset
     except ReadError:
         return ""
-    known = text(header, "PatientID")
-    if _NOBODY.fullmatch(known):
-        known = text(header, "StudyInstanceUID")
-    return known and f"dicom-{hashlib.sha256(known.encode(errors='replace')).hexdigest()[:10]}"
+    nobody = _NOBODY.fullmatch(text(header, "PatientID"))
+    return f"dicom-{item.study_id if nobody or not item.subject else item.subject}"
