@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from itertools import count
 from pathlib import Path
 
-from tumorsense.audit.findings import File, Findings, Picture
+from tumorsense.audit.findings import Entry, Findings, Picture
 from tumorsense.audit.inspection import Inspection, inspect, refusal
 from tumorsense.audit.screening import passes_needed, screen
 from tumorsense.audit.shortcut import shortcut_score
@@ -32,7 +32,7 @@ def audit(
 
     With `check_all`, the model sees every distinct picture, however many there are.
     """
-    files = [File(row, number, patient=row.person) for number, row in enumerate(rows, 2)]
+    files = [Entry(row, number, patient=row.person) for number, row in enumerate(rows, 2)]
     inspections = _inspect_all(files, progress)
     readable = list(inspections)
     advance = progress("Finding copies", len(readable))
@@ -59,7 +59,7 @@ def absolute(data: Path) -> Path:
     return real_path(data) if data.is_dir() else real_path(data.parent) / data.name
 
 
-def _inspect_all(files: Sequence[File], progress: Progress) -> dict[File, Inspection]:
+def _inspect_all(files: Sequence[Entry], progress: Progress) -> dict[Entry, Inspection]:
     advance = progress("Reading", len(files))
     inspections = {}
     for file, result in zip(files, read_each((f.row for f in files), inspect), strict=True):
@@ -73,8 +73,8 @@ def _inspect_all(files: Sequence[File], progress: Progress) -> dict[File, Inspec
     return inspections
 
 
-def _pictures(inspections: Mapping[File, Inspection], duplicates: Duplicates) -> list[Picture]:
-    def worth(file: File) -> tuple[object, ...]:
+def _pictures(inspections: Mapping[Entry, Inspection], duplicates: Duplicates) -> list[Picture]:
+    def worth(file: Entry) -> tuple[object, ...]:
         masked = bool(file.row.mask) and not file.fault
         return not inspections[file].refusal, masked, bool(file.row.patient), inspections[file].size
 
@@ -102,7 +102,7 @@ def _agreed(labels: set[str]) -> str:
     return next(iter(labels)) if len(labels) == 1 else ""
 
 
-def _mark_leaks(files: Sequence[File], duplicates: Duplicates) -> None:
+def _mark_leaks(files: Sequence[Entry], duplicates: Duplicates) -> None:
     rows = [file.row for file in files]
     for split, earlier in EARLIER.items():
         leaks = leaks_among(rows, split, duplicates.picture)
@@ -119,7 +119,7 @@ def _mark_leaks(files: Sequence[File], duplicates: Duplicates) -> None:
                 file.leak = leaks.get(file.row, weaker)
 
 
-def _name_patients(files: Sequence[File], duplicates: Duplicates) -> None:
+def _name_patients(files: Sequence[Entry], duplicates: Duplicates) -> None:
     """Give a file with no patient that of a copy, or else the name of its look-alikes."""
     named = {at: f.patient for f, at in zip(files, duplicates.picture, strict=True) if f.patient}
     taken = set(named.values())
@@ -131,7 +131,7 @@ def _name_patients(files: Sequence[File], duplicates: Duplicates) -> None:
 
 def _judge(
     pictures: Sequence[Picture],
-    inspections: Mapping[File, Inspection],
+    inspections: Mapping[Entry, Inspection],
     model: Model,
     progress: Progress,
     check_all: bool,

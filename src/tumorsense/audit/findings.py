@@ -21,7 +21,7 @@ class Picture:
     """
 
     name: str
-    files: list[File]
+    files: list[Entry]
     label: str
     refusal: str = ""
     checked: bool = False
@@ -34,7 +34,7 @@ class Picture:
 
 
 @dataclass(eq=False)
-class File:
+class Entry:
     """One row of the dataset.
 
     Attributes:
@@ -72,7 +72,7 @@ class Findings:
     """
 
     data: Path
-    files: list[File]
+    files: list[Entry]
     pictures: list[Picture]
     shortcut: Shortcut | None
     gated: bool

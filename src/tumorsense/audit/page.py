@@ -7,7 +7,7 @@ from pathlib import Path
 
 import cv2
 
-from tumorsense.audit.findings import File, Findings, Picture
+from tumorsense.audit.findings import Entry, Findings, Picture
 from tumorsense.audit.summary import SPLIT_WORDS, crossing_patients, shared_ids, summary
 from tumorsense.core.errors import ReadError
 from tumorsense.datasets.duplicates.thumbnails import key_slice
@@ -51,11 +51,11 @@ def audit_page(findings: Findings) -> str:
     )
 
 
-def _leak_pair(file: File, picture: Picture) -> list[File]:
+def _leak_pair(file: Entry, picture: Picture) -> list[Entry]:
     return [next(f for f in picture.files if f.row.split in EARLIER[file.row.split]), file]
 
 
-def _one_of_each_label(picture: Picture) -> list[File]:
+def _one_of_each_label(picture: Picture) -> list[Entry]:
     return list({file.row.label: file for file in reversed(picture.files)}.values())
 
 

@@ -60,7 +60,7 @@ def shortcut_score(
     """
     if len(labels) < FEWEST_PICTURES:
         return None
-    chosen = np.random.default_rng(0).permutation(len(labels))[:_MOST_PICTURES]
+    chosen = np.random.default_rng(0).permutation(len(labels))[:_MOST_PICTURES].tolist()
     truth = [labels[at] for at in chosen]
     held = [groups[at] for at in chosen]
     if len(set(truth)) < 2 or len(set(held)) < 2:

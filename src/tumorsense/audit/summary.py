@@ -3,7 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable
 
-from tumorsense.audit.findings import File, Findings, Picture
+from tumorsense.audit.findings import Entry, Findings, Picture
 from tumorsense.audit.shortcut import FEWEST_PICTURES
 from tumorsense.datasets.groups import EARLIER
 
@@ -37,18 +37,18 @@ def summary(findings: Findings) -> dict[str, str]:
     return lines
 
 
-def crossing_patients(files: Iterable[File]) -> dict[str, Counter[str]]:
+def crossing_patients(files: Iterable[Entry]) -> dict[str, Counter[str]]:
     """Count the files, by split, of each named patient who is in more than one."""
     return _spread(files, lambda file: file.row.person, lambda file: file.row.split or "train")
 
 
-def shared_ids(files: Iterable[File]) -> dict[str, Counter[str]]:
+def shared_ids(files: Iterable[Entry]) -> dict[str, Counter[str]]:
     """Count the files, by source, of each patient ID that is in more than one."""
     return _spread(files, lambda file: file.row.patient, lambda file: file.row.source or "unnamed")
 
 
 def _spread(
-    files: Iterable[File], name: Callable[[File], str], place: Callable[[File], str]
+    files: Iterable[Entry], name: Callable[[Entry], str], place: Callable[[Entry], str]
 ) -> dict[str, Counter[str]]:
     """Count the places of each name that has several, under a name that the report can show."""
     places: dict[str, Counter[str]] = defaultdict(Counter)
@@ -62,7 +62,7 @@ def _spread(
     }
 
 
-def _leak_lines(files: list[File]) -> dict[str, str]:
+def _leak_lines(files: list[Entry]) -> dict[str, str]:
     lines = {}
     for split in reversed(EARLIER):
         if leaks := Counter(file.leak for file in files if file.row.split == split):
@@ -78,7 +78,7 @@ def _leak_lines(files: list[File]) -> dict[str, str]:
     return lines or {"Leaked files": "none, since no file is marked val or test"}
 
 
-def _patients_line(files: list[File]) -> str:
+def _patients_line(files: list[Entry]) -> str:
     if not (named := {file.row.person for file in files} - {""}):
         return "not known, since none is named; even the clean split may divide one's views"
     return f"{len(crossing_patients(files)):,} of {len(named):,}"

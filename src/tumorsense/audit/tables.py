@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from tumorsense.audit.findings import File, Findings, Picture
+from tumorsense.audit.findings import Entry, Findings, Picture
 from tumorsense.datasets.names import letters
 from tumorsense.writers.tables import csv_line
 
@@ -24,18 +24,18 @@ def clean_table(findings: Findings) -> str:
     taken = set(map(letters, header))
     others = [name for name, _ in findings.files[0].row.extra]
     others = [f"given {name}" if letters(name) in taken else name for name in others]
-    lines = ([*map(row.get, header), *extra] for row, extra in rows)
-    return "".join(map(csv_line, ([*header, *others], *lines)))
+    lines = [[*(row[name] for name in header), *extra] for row, extra in rows]
+    return "".join(map(csv_line, [header + others, *lines]))
 
 
-def _file_cells(file: File) -> tuple[str, ...]:
+def _file_cells(file: Entry) -> tuple[str, ...]:
     row, picture = file.row, file.picture
     name, part = (picture.name, picture.clean_split) if picture else ("", "")
     problem = " ".join(filter(None, _problems(file)))
     return str(row.path), row.label, row.split, name, file.patient, file.leak, part, problem
 
 
-def _problems(file: File) -> Iterator[str]:
+def _problems(file: Entry) -> Iterator[str]:
     yield file.fault
     if file.picture:
         yield file.picture.refusal

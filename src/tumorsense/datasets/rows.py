@@ -92,7 +92,9 @@ class Row:
                 yield _sequence(series), self._usable(series.read())
         else:
             series, scan = read_main(exam)
-            yield self.sequence or _sequence(series), self._usable(scan)
+            # A sidecar can tell of a contrast agent where the name only says T1.
+            stated = "" if (self.sequence, series.sequence) == ("t1", "t1c") else self.sequence
+            yield stated or _sequence(series), self._usable(scan)
 
     def read_masks(self, scan: Scan | None = None) -> Masks | None:
         """Return the regions that the masks show, by name, or raise ReadError if they do not fit.

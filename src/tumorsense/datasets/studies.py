@@ -25,7 +25,7 @@ def as_studies(rows: Sequence[Row]) -> list[Row]:
     for row in rows:
         if is_volume(row.path) or row.path.suffix.lower() == ".zip" or row.path.is_dir():
             alike[row.person, row.label, row.split].append(row)
-    merged = {}
+    merged: dict[Row, Row] = {}
     for parts in (parts for some in alike.values() if some[1:] for parts in _studies(some)):
         parts.sort(key=_rank)
         mask = next(filter(None, (part.mask for part in parts)), None)

@@ -8,7 +8,7 @@ from pathlib import Path
 from tumorsense.core.errors import DataError
 from tumorsense.datasets.labels import Labeller
 from tumorsense.datasets.layouts.cases import named_patient, named_sequence
-from tumorsense.datasets.layouts.columns import Record, read_records
+from tumorsense.datasets.layouts.columns import Line, read_lines
 from tumorsense.datasets.layouts.files import list_folder
 from tumorsense.datasets.layouts.mask_files import is_volume
 from tumorsense.datasets.layouts.table import described, gather, given, label_of
@@ -34,7 +34,7 @@ def is_bids(folder: Path) -> bool:
 def bids_rows(root: Path, columns: Mapping[str, str], labeller: Labeller) -> list[Row]:
     """Return a row for each structural volume. Participants without one are passed over."""
     table = root / PARTICIPANTS
-    records = read_records(table, {"patient": _KEY, **columns}, ("patient", "label"))
+    lines = read_lines(table, {"patient": _KEY, **columns}, ("patient", "label"))
     listing = list_folder(root)
     scans, masks = defaultdict(list), defaultdict(list)
     for path in listing.scans:
@@ -44,18 +44,18 @@ def bids_rows(root: Path, columns: Mapping[str, str], labeller: Labeller) -> lis
         if is_volume(path) and not _NO_TUMOR_MASK.search(str(path)):
             masks[_visit(path)].append(path)
 
-    def rows_of(record: Record) -> list[Row]:
-        name = dict(record.extra).get(_KEY) or given(record, "patient")
+    def rows_of(line: Line) -> list[Row]:
+        name = dict(line.extra).get(_KEY) or given(line, "patient")
         if (key := _subject(name)) in listed:
             raise DataError(f"{name} is listed twice.")
         listed.add(key)
-        if key not in scans or not (label := label_of(record, labeller)):
+        if key not in scans or not (label := label_of(line, labeller)):
             return []
         found = ((path, _mask_of(path, masks[_visit(path)])) for path in scans[key])
-        return [described(record, root / path, label, mask and root / mask) for path, mask in found]
+        return [described(line, root / path, label, mask and root / mask) for path, mask in found]
 
     listed: set[str] = set()
-    rows = gather(table, records, rows_of)
+    rows = gather(table, lines, rows_of)
     raise_any(
         [f"{table} does not list {scans[key][0].parts[0]}." for key in scans if key not in listed]
     )

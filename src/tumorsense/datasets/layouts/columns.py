@@ -46,7 +46,7 @@ _NAMED_AS_OTHER = re.compile(
 _MEASUREMENT = re.compile(r"-?\d+[.,]\d*[1-9]\d*")
 
 
-class Record(NamedTuple):
+class Line(NamedTuple):
     """One row of a table.
 
     Attributes:
@@ -60,7 +60,7 @@ class Record(NamedTuple):
     extra: tuple[tuple[str, str], ...]
 
 
-def read_records(path: Path, chosen: Mapping[str, str], required: Sequence[str]) -> list[Record]:
+def read_lines(path: Path, chosen: Mapping[str, str], required: Sequence[str]) -> list[Line]:
     """Read a table by its columns' roles, or raise a DataError that says what to name.
 
     Args:
@@ -95,7 +95,7 @@ def read_records(path: Path, chosen: Mapping[str, str], required: Sequence[str])
     if "patient" not in chosen and "patient" not in columns and "label" in columns:
         _ask_about_patients(sheet, unused, _cells(sheet, columns["label"]))
     return [
-        Record(
+        Line(
             number,
             {role: row[at] for role, at in columns.items()},
             tuple((sheet.header[at], row[at]) for at in unused),

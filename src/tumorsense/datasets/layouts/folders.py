@@ -10,7 +10,7 @@ from tumorsense.datasets.labels import Labeller
 from tumorsense.datasets.layouts import figshare
 from tumorsense.datasets.layouts.cases import brats_label, named_patient
 from tumorsense.datasets.layouts.classes import arranges, class_folders
-from tumorsense.datasets.layouts.columns import read_records
+from tumorsense.datasets.layouts.columns import read_lines
 from tumorsense.datasets.layouts.dicom import dicom_scans
 from tumorsense.datasets.layouts.files import Listing, list_folder
 from tumorsense.datasets.layouts.mask_files import is_volume, pair_masks, subject
@@ -133,7 +133,7 @@ def _lists_scans(root: Path, tables: Sequence[Path]) -> bool:
     for table in tables:
         if table.parent == Path() and table.name not in ("files.csv", "clean.csv"):  # An audit's.
             try:
-                return bool(read_records(root / table, {"patient": ""}, ("path", "label")))
+                return bool(read_lines(root / table, {"patient": ""}, ("path", "label")))
             except DataError:
                 continue
     return False
