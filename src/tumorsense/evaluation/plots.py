@@ -89,7 +89,7 @@ def _reliability(figures: Figures) -> bytes:
     axes.plot([0, 1], [0, 1], ":", color="grey", label="perfect")
     x, y, counts = np.array([list(b.values()) for b in figures["reliability"]]).T
     axes.plot(x, y, linewidth=1)
-    axes.scatter(x, y, 10 + 150 * counts / counts.max(), label="area shows the count")
+    axes.scatter(x, y, s=10 + 150 * counts / counts.max(), label="area shows the count")
     return _png(axes)
 
 
@@ -107,7 +107,8 @@ def _coverage(outcomes: Sequence[Outcome], figures: Figures) -> bytes:
 def _volumes(region: Figures) -> bytes:
     axes = _axes("Reference volume, mL", "Predicted volume, mL")
     axes.axline((0, 0), slope=1, linestyle=":", color="grey", label="equal")
-    axes.scatter(*np.transpose(region["volumes_ml"]), 16)
+    reference, predicted = np.transpose(region["volumes_ml"])
+    axes.scatter(reference, predicted, s=16)
     return _png(axes)
 
 
@@ -115,7 +116,7 @@ def _bland_altman(region: Figures) -> bytes:
     axes = _axes("Mean of the two volumes, mL", "Predicted less reference, mL")
     reference, predicted = np.transpose(region["volumes_ml"])
     limits = region["bland_altman"]
-    axes.scatter((reference + predicted) / 2, predicted - reference, 16)
+    axes.scatter((reference + predicted) / 2, predicted - reference, s=16)
     axes.axhline(limits["bias"], color="grey", label="bias")
     axes.axhline(limits["low"], linestyle=":", color="grey", label="95% limits")
     axes.axhline(limits["high"], linestyle=":", color="grey")

@@ -73,7 +73,7 @@ def mcnemar(pairs: ByPatient) -> Figures:
 
 def bland_altman(reference: ArrayLike, predicted: ArrayLike) -> Figures:
     """Return the mean of predicted less reference, and the 95% limits of agreement."""
-    differences = np.subtract(predicted, reference)
+    differences = np.asarray(predicted, np.float64) - np.asarray(reference, np.float64)
     bias, spread = float(differences.mean()), 1.96 * float(differences.std(ddof=1))
     return {"bias": bias, "low": bias - spread, "high": bias + spread}
 

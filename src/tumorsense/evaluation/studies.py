@@ -54,7 +54,7 @@ def study_counts(outcomes: Sequence[Outcome]) -> Figures:
 
 def region_figures(scores: Sequence[Overlap]) -> Figures:
     """Sum up one region. `volumes_ml` has each study's reference and predicted volume."""
-    pairs = [(s.reference_ml, s.predicted_ml) for s in scores if s.reference_ml is not None]
+    pairs = [(s.reference_ml, s.predicted_ml or 0.0) for s in scores if s.reference_ml is not None]
     enough = len(pairs) >= _FEWEST_FOR_AGREEMENT
     return {
         "dice": spread([s.dice for s in scores if s.dice is not None]),

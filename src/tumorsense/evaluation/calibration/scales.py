@@ -56,7 +56,10 @@ def log_losses(
     labels = outcomes[0].labels
     logits = np.array([o.evidence.logits for o in outcomes])
     right = np.array(
-        [np.isin(labels.keys, [o.truth] if o.typed else labels.types) for o in outcomes]
+        [
+            [key == o.truth if o.typed else key in labels.types for key in labels.keys]
+            for o in outcomes
+        ]
     )
     random = np.array([[_RANDOM_IF_NOISY if o.row.source in noisy else _RANDOM] for o in outcomes])
 
@@ -79,5 +82,6 @@ def likelihood_weights(outcomes: Sequence[Outcome]) -> NDArray[np.float64]:
     if tumors.all() or not tumors.any():
         return weights
     odds = weights[tumors].sum() / weights[~tumors].sum()
-    factor = np.clip(odds, *(share / (1 - share) for share in _PREVALENCE)) / odds
+    least, most = (share / (1 - share) for share in _PREVALENCE)
+    factor = min(max(odds, least), most) / odds
     return np.asarray(weights * np.where(tumors, min(factor, 1), min(1 / factor, 1)))

@@ -19,7 +19,7 @@ def patient_weights(outcomes: Sequence[Outcome]) -> NDArray[np.float64]:
     scans = Counter(keys)
     patients = Counter(source for source, _ in scans)
     weights = np.array([1 / scans[key] / patients[key[0]] ** 0.5 for key in keys])
-    return weights * count_patients(outcomes) / (weights.sum() or 1)
+    return np.asarray(weights * count_patients(outcomes) / (weights.sum() or 1))
 
 
 def weighted_share(outcomes: Sequence[Outcome], flags: Sequence[bool]) -> float:
