@@ -1,3 +1,4 @@
+import csv
 import signal
 from dataclasses import replace
 
@@ -11,20 +12,24 @@ from tests.builders.phantoms import phantom, phantom_table
 from tests.builders.volumes import write_volume
 from tumorsense import Analyzer
 from tumorsense.core.errors import DataError, ModelError, TumorSenseError
-from tumorsense.core.labels import TUMOR_TYPES
+from tumorsense.core.evidence import Evidence
+from tumorsense.core.labels import TUMOR_LABELS
 from tumorsense.datasets.load import load_dataset
 from tumorsense.datasets.rows import Row
 from tumorsense.evaluation import refit
 from tumorsense.evaluation.evaluate import evaluate
 from tumorsense.runtime.status import decide
-from tumorsense.training import fit
-from tumorsense.training.export import export_network, restore_weights
-from tumorsense.training.networks import build_network
-from tumorsense.training.recipes import CLASSIC, EVIDENCE
+from tumorsense.training import fit, fitter
+from tumorsense.training.checkpoints import working_folder
+from tumorsense.training.export import Exporter, restore_weights
+from tumorsense.training.networks.build import build_network
+from tumorsense.training.networks.pooling import Classes
+from tumorsense.training.recipes import CLASSIC, DINOV2, EVIDENCE
 from tumorsense.training.train import Plan, train
 
-SMALL = {"backbone": "mobilenetv3_small_050", "size": 64, "pretrained": False, "batch_size": 8}
+SMALL = {"backbone": "test_efficientnet", "size": 64, "pretrained": False, "batch_size": 8}
 TINY = replace(EVIDENCE, epochs=3, **SMALL)
+TRANSFORMER = replace(DINOV2, epochs=1, freeze="blocks.1", **SMALL | {"backbone": "test_vit"})
 
 
 @pytest.fixture(scope="module")
@@ -41,14 +46,19 @@ def trained(rows, tmp_path_factory):
 
 def test_training_writes_a_complete_model_folder(trained):
     names = {path.name for path in trained.iterdir()}
-    assert names == {"README.md", "fingerprints.npy", "model.json", "model.onnx"}
+    assert {"README.md", "fingerprints.npy", "history.csv", "model.json", "model.onnx"} <= names
+    assert "checkpoints" not in names
+    history = list(csv.DictReader((trained / "history.csv").read_text().splitlines()))
+    assert [float(line["epoch"]) for line in history] == [1, 2, 3]
+    assert all(float(line["train_loss"]) > 0 < float(line["val_loss"]) for line in history)
     assert "Thanks to the **donors**." in (trained / "README.md").read_text(encoding="utf-8")
     assert Analyzer(trained).model.outlines
 
 
 def test_the_model_knows_its_training_pictures_and_no_others(trained, rows):
-    left_out = evaluate(Analyzer(trained), rows, "all").left_out
-    assert left_out == {row: "trained" for row in rows if row.split == "train"}
+    left_out = evaluate(Analyzer(trained).model, rows, "all").left_out
+    reasons = {"train": "trained", "val": "calibrated"}
+    assert left_out == {row: reasons[row.split] for row in rows if row.split != "test"}
 
 
 def test_a_killed_run_resumes_and_other_settings_do_not_take_it_over(rows, tmp_path, monkeypatch):
@@ -73,11 +83,10 @@ def test_a_killed_run_resumes_and_other_settings_do_not_take_it_over(rows, tmp_p
 
 def test_no_interruption_spoils_the_run_or_leaves_a_model(rows, tmp_path, monkeypatch, capsys):
     plan = Plan(replace(CLASSIC, epochs=2, **SMALL), tmp_path)
-    save, saves = torch.save, []
+    save = torch.save
 
     def cut_off(checkpoint, file):
-        saves.append(file.name)
-        if sum("last" in name for name in saves) == 2:
+        if checkpoint["epoch"] == 1:
             file.write(b"half")
             raise KeyboardInterrupt
         save(checkpoint, file)
@@ -92,10 +101,10 @@ def test_no_interruption_spoils_the_run_or_leaves_a_model(rows, tmp_path, monkey
         patch.setattr(torch, "save", cut_off)
         patch.setattr(signal, "signal", lambda *_: None)  # Lightning would go on ignoring Ctrl-C.
         train(rows, plan)
-    states = torch.load(tmp_path / "checkpoints" / "last.ckpt")["callbacks"]
+    states = torch.load(tmp_path / "checkpoints" / "fold1" / "last.ckpt")["callbacks"]
     assert any(state.get("best_model_score") is not None for state in states.values())
     with monkeypatch.context() as patch, pytest.raises(MemoryError):
-        patch.setattr(refit, "model_card", fail)
+        patch.setattr(refit, "card_files", fail)
         train(rows, plan)
     assert [path.name for path in tmp_path.iterdir()] == ["checkpoints"]
     train(rows, plan)
@@ -125,17 +134,21 @@ def test_a_run_that_diverges_writes_no_model(rows, tmp_path):
 
 def test_a_transformer_is_not_fine_tuned_at_another_size(tmp_path):
     recipe = replace(CLASSIC, backbone="test_vit", pretrained=False, size=64)
-    export_network(build_network(recipe), 64, tmp_path / "w")
+    classes = Classes(3, True)
+    Exporter(recipe, classes).write(build_network(recipe, classes), tmp_path / "w")
+    larger = build_network(replace(recipe, size=96), classes)
     with pytest.raises(ModelError, match="only the size"):
-        restore_weights(build_network(replace(recipe, size=96)), (tmp_path / "w").read_bytes())
+        restore_weights(larger, (tmp_path / "w").read_bytes(), TUMOR_LABELS, TUMOR_LABELS)
 
 
 def test_a_model_that_saw_no_type_never_claims_one(rows, tmp_path):
     untyped = [row if row.label == "no_tumor" else replace(row, label="tumor") for row in rows]
     train(untyped, Plan(replace(TINY, epochs=1), tmp_path))
     spec = Analyzer(tmp_path).model.spec
-    for calibration in (spec.calibration, spec.study_calibration):
-        assert decide([90, 0, 0, 0], calibration).plausible == TUMOR_TYPES
+    for study in (False, True):
+        verdict = decide(Evidence((90, 0, 0, 0), study=study), spec)
+        assert verdict.plausible == TUMOR_LABELS.types
+        assert verdict.probabilities["glioma"] < 0.34
     assert "the type is always uncertain" in (tmp_path / "README.md").read_text(encoding="utf-8")
 
 
@@ -174,7 +187,9 @@ def test_the_classic_recipe_gives_a_heatmap_and_no_outline(rows, tmp_path):
 def test_fine_tuning_keeps_the_earlier_weights_notes_and_fingerprints(trained, tmp_path):
     start = Analyzer(trained).model
     rows = load_dataset(phantom_table(tmp_path / "data", [("test", 9), ("train", 2), ("val", 1)]))
-    train(rows, Plan(replace(TINY, epochs=1, learning_rate=1e-9, seed=5), tmp_path / "m", start))
+    recipe = replace(TINY, epochs=1, learning_rate=1e-9, seed=5)
+    comparison = train(rows, Plan(recipe, tmp_path / "m", start)).comparison
+    assert comparison.figures["a"] == start.identity
     tuned = Analyzer(tmp_path / "m").model
     assert len(tuned.spec.training["stages"]) == 2
     assert tuned.spec.training["notes"] == start.spec.training["notes"]
@@ -191,6 +206,68 @@ def test_an_unreadable_file_is_named_before_any_fitting(tmp_path):
     with pytest.raises(DataError, match=r"p3\.png"):
         train(rows, Plan(TINY, tmp_path / "model"))
     assert not (tmp_path / "model").exists()
+
+
+def test_a_run_does_not_resume_on_changed_pictures_or_share_its_folder(tmp_path):
+    picture, out = tmp_path / "a.png", tmp_path / "model"
+    picture.write_bytes(b"first")
+    with working_folder(out, "settings", [picture]) as work:
+        (work / "last.ckpt").touch()
+        with (
+            pytest.raises(ModelError, match="Another run"),
+            working_folder(out, "settings", [picture]),
+        ):
+            pass
+    picture.write_bytes(b"other")
+    with pytest.raises(ModelError, match="other data"), working_folder(out, "settings", [picture]):
+        pass
+    assert (work / "last.ckpt").exists()
+
+
+def test_folds_answer_for_each_scan_once_and_resume_after_the_last_finished(
+    rows, tmp_path, monkeypatch
+):
+    fitted, real = [], fitter.fit
+
+    def counted(network, recipe, slices, *rest):
+        fitted.append({example.row.patient for example in slices.examples})
+        if len(fitted) == 2:
+            raise MemoryError
+        return real(network, recipe, slices, *rest)
+
+    monkeypatch.setattr(fitter, "fit", counted)
+    plan = Plan(replace(TINY, epochs=1), tmp_path, folds=2)
+    with pytest.raises(MemoryError):
+        train(rows, plan)
+    outcomes = train(rows, plan).finished.evaluation.outcomes
+    first, _, second, final = fitted
+    assert final == {row.patient for row in rows if row.split != "test"}
+    assert sorted(o.row.patient for o in outcomes) == sorted(final)
+    assert all(o.row.patient not in {"1": first, "2": second}[o.fold] for o in outcomes)
+
+
+def test_a_transformer_leaves_a_source_out_and_then_grows_a_head_for_new_classes(rows, tmp_path):
+    rows = [replace(row, source="ab"[number // 4 % 2]) for number, row in enumerate(rows)]
+    plan = Plan(TRANSFORMER, tmp_path / "first", leave_out=("b",), warm_start=True)
+    outcomes = train(rows, plan).finished.evaluation.outcomes
+    assert {o.row for o in outcomes if o.source_left_out} == {
+        row for row in rows if row.source == "b" and row.split != "test"
+    }
+    start = Analyzer(plan.out).model
+    assert [list(stage["sources"]) for stage in start.spec.training["stages"]] == [
+        ["a"],
+        ["a", "b"],
+    ]
+
+    own = [replace(row, label="0" if row.label == "no_tumor" else "1") for row in rows]
+    train(own, Plan(replace(TRANSFORMER, head_only=True), tmp_path / "second", start))
+    tuned = Analyzer(tmp_path / "second").model
+    assert tuned.spec.labels.keys == ("0", "1")
+    image = np.float32(phantom("glioma", 999)[0][16:80, 16:80] / 255)
+    before, after = (model.run([image])[0] for model in (start, tuned))
+    np.testing.assert_allclose(before.outline, after.outline, atol=1e-3)
+    np.testing.assert_allclose(before.gate, after.gate, atol=1e-3)
+    assert after.logits[1] > after.logits[0]
 
 
 def _head_weights(folder):

@@ -22,13 +22,14 @@ def demo(
     from tumorsense.writers.folder import save_files
     from tumorsense.writers.records import analysis_record
 
-    analyses = list(map(Analyzer(model).analyze, sample_scans()))
-    typer.echo("A real head MRI that Matplotlib ships, as it is and with a lesion drawn on it.\n")
-    table = Table()
+    healthy, lesion = map(Analyzer(model).analyze, sample_scans())
+    analyses = lesion, healthy
+    typer.echo("A real head MRI that Matplotlib ships, with a lesion drawn on it and as it is.\n")
+    table = Table(lesion.labels)
     for analysis in analyses:
         table.add(analysis_record(analysis))
     table.close()
-    saved = [save_files(result_files(each, report=True), each.scan.name, out) for each in analyses]
+    saved = [save_files(result_files(each, report=True), each.exam, out) for each in analyses]
     typer.echo("\nOpen these to see the Grad-CAM and outline. Masks and reports lie beside them.")
     for paths in saved:
         typer.echo(f"  {printable(paths['figure'])}")

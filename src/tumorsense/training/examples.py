@@ -1,157 +1,119 @@
-"""Dataset rows as prepared slices, held in memory."""
+"""Dataset rows as prepared slices. They lie in a file, which every loader process maps."""
 
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
-import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from tumorsense.core.errors import DataError, ReadError
-from tumorsense.core.labels import NO_TUMOR
 from tumorsense.core.scan import Scan
 from tumorsense.core.upright import Upright
-from tumorsense.datasets.duplicates.thumbnails import read_each
 from tumorsense.datasets.rows import Row
-from tumorsense.models.predictor import Model
 from tumorsense.preprocess.slices import prepare
-from tumorsense.readers.discovery.find import find_items
-from tumorsense.readers.read import read_item
-from tumorsense.runtime.status import tumor_log_odds
-from tumorsense.runtime.volume.analyze import analyze_volume
-from tumorsense.training.augment import from_bytes, resized
+from tumorsense.training.augment.planes import Masks, Plane, from_bytes, to_bytes
+from tumorsense.training.targets import CORE, REGIONS, WHOLE
 
-_Masks = tuple[NDArray[np.bool_], NDArray[np.bool_]]
+type Regions = Mapping[str, NDArray[np.bool_]]
 
 _STEP_MM = 7.0  # Closer slices of one volume are near copies.
 _COARSEST_PIXEL_MM = 3.1  # A plane cut across thicker slices is too blurred to learn from.
 _SMALLEST_TUMOR_MM2 = 80.0  # A slice that grazes the tumour is neither a yes nor a no.
 _SMALLEST_HEAD_MM2 = 2500.0
-_SURE_LOG_ODDS = 2.0
-_SURE_OF_A_STUDY = 0.9
+_CLEAR_MM = 15.0  # Where only the core is known, nearer slices may well show its oedema.
+
+
+class Cut(NamedTuple):
+    """A prepared slice.
+
+    Attributes:
+        planes: Shape (2, side, side): the greys, then a bit for each of REGIONS.
+        regions: Those that are known.
+        present: Whether this slice shows the row's finding. None if it only grazes it.
+    """
+
+    planes: NDArray[np.uint8]
+    regions: tuple[str, ...]
+    present: bool | None
 
 
 @dataclass(frozen=True, eq=False)
 class Example:
-    """One slice to learn from.
+    """One slice to learn from: a Cut of a row, with its planes at `offset` in `file`."""
 
-    Attributes:
-        image: Square, from 0 to 255.
-        mask: The share of each pixel that is tumour, from 0 to 255. None if it is not known.
-        label: The slice's own label. A tumour volume also has `no_tumor` slices.
-        row: Where it came from.
-    """
-
-    image: NDArray[np.uint8]
-    mask: NDArray[np.uint8] | None
-    label: str
     row: Row
+    regions: tuple[str, ...]
+    present: bool | None
+    file: Path
+    offset: int
+    side: int
+
+    @classmethod
+    def store(cls, row: Row, cut: Cut, file: Path) -> Example:
+        """Append a cut to a file."""
+        with file.open("ab") as stream:
+            offset = stream.tell()
+            stream.write(cut.planes.tobytes())
+        return cls(row, cut.regions, cut.present, file, offset, cut.planes.shape[-1])
+
+    def read(self) -> tuple[Plane, Masks]:
+        """Return the image and its masks. The mapping ends here, so memory does not fill up."""
+        image, bits = np.memmap(self.file, np.uint8, "r", self.offset, (2, self.side, self.side))
+        return from_bytes(image), {
+            region: np.asarray(bits >> REGIONS.index(region) & 1, np.float32)
+            for region in self.regions
+        }
 
 
-def load_examples(
-    rows: Sequence[Row], size: int, advance: Callable[[], object], guide: Model | None = None
-) -> list[Example]:
-    """Prepare every row, or name those that cannot be read. See `examples_of`."""
-    examples, causes = [], []
-    for result in read_each(rows, lambda row: examples_of(row, size, guide)):
-        if isinstance(result, ReadError):
-            causes.append(str(result))
-        else:
-            examples += result
-        advance()
-    if causes:
-        raise DataError(
-            f"{len(causes):,} files cannot be used; `tumorsense audit` lists them all and writes "
-            f"a table without them. The first: {causes[0]}"
-        )
-    return examples
-
-
-def load_outliers(folder: Path, size: int) -> list[NDArray[np.uint8]]:
-    """Prepare the pictures under a folder. What a header refuses needs no teaching."""
-    scans = map(read_item, find_items([folder]))
-    return [
-        to_bytes(prepare(scan.pixels, size).image)
-        for scan in scans
-        if scan.pixels.ndim == 2 and not scan.refusal
-    ]
-
-
-def outlined_by(model: Model, example: Example) -> Example:
-    """Give a tumour without a mask the model's own outline, if the model is sure of one.
-
-    Otherwise only tumour-free slices would teach the outline, and fine-tuning would shrink it.
-    """
-    if example.mask is not None or example.label == NO_TUMOR:
-        return example
-    (raw,) = model.run([resized(from_bytes(example.image), model.spec.size)])
-    if raw.outline is None or tumor_log_odds(raw.logits) < _SURE_LOG_ODDS:
-        return example
-    inside = resized(raw.outline, len(example.image), cv2.INTER_LINEAR) > 0
-    return replace(example, mask=to_bytes(inside.astype(np.float32)))
-
-
-def examples_of(row: Row, size: int, guide: Model | None = None) -> list[Example]:
-    """Prepare a picture, or cut a volume in every plane that its voxels allow.
-
-    In a tumour volume without a mask, the guide's outline says which slices show the tumour.
-    """
-    scan = row.read_scan()
-    masks: _Masks | None = row.read_masks(scan)
-    if scan.pixels.ndim == 3:
-        if guide and row.label != NO_TUMOR and masks is None:
-            masks = _found_by(guide, scan)
-        return list(_cut(row, scan, masks, size))
-    mask = masks[0] if masks and masks[0].any() else None
-    return [_example(row, row.label, scan.pixels, mask, size, scan.spacing or (1, 1))]
-
-
-def to_bytes(values: NDArray[np.float32]) -> NDArray[np.uint8]:
-    """Store values from 0 to 1 in a quarter of the memory."""
-    return (values * 255).round().astype(np.uint8)
-
-
-def _example(
-    row: Row,
-    label: str,
-    pixels: NDArray[Any],
-    mask: NDArray[np.bool_] | None,
-    size: int,
-    spacing: tuple[float, float] = (1, 1),
-) -> Example:
-    prepared = prepare(pixels, size, spacing)
-    placed = None if mask is None else to_bytes(prepared.placement.to_input(mask))
-    return Example(to_bytes(prepared.image), placed, label, row)
-
-
-def _found_by(model: Model, scan: Scan) -> _Masks | None:
-    analysis = analyze_volume(model, scan)
-    if analysis.probabilities.get(NO_TUMOR, 1) > 1 - _SURE_OF_A_STUDY:
-        return None
-    # The model may have missed a part, so none of the other slices counts as tumour-free.
-    return analysis.mask, np.ones_like(analysis.mask)
-
-
-def _cut(row: Row, scan: Scan, masks: _Masks | None, size: int) -> Iterator[Example]:
-    if scan.affine is None or (row.label != NO_TUMOR and not (masks and masks[0].any())):
-        return  # Nothing says which way is up, or which slices show the tumour.
+def cuts_of(scan: Scan, masks: Regions, present: bool, side: int) -> list[Cut]:
+    """Prepare a picture, or cut a volume in every plane that its voxels allow."""
+    if not present or not any(mask.any() for mask in masks.values()):
+        masks = {}
+    if scan.pixels.ndim == 2:
+        return [_cut(scan.pixels, masks, present, side, scan.spacing or (1, 1))]
+    if scan.affine is None or (present and not masks):
+        return []  # Nothing says which way is up, or which slices show the tumour.
     upright = Upright.of(scan.affine)
-    tumor, abnormal = masks or (np.zeros(scan.pixels.shape, bool),) * 2
-    tissue_level = scan.pixels.mean()
-    for axis in range(3):
-        spacing = upright.pixel_spacing(axis)
-        if max(spacing) > _COARSEST_PIXEL_MM:
-            continue
-        mm2 = spacing[0] * spacing[1]
-        step = max(1, round(_STEP_MM / upright.spacing[axis]))
-        stacks = (
-            np.moveaxis(upright.apply(volume), axis, 0)[step // 2 :: step]
-            for volume in (scan.pixels, tumor, abnormal)
-        )
-        for pixels, mask, anything in zip(*stacks, strict=True):
-            if mask.sum() * mm2 >= _SMALLEST_TUMOR_MM2:
-                yield _example(row, row.label, pixels, mask, size, spacing)
-            elif not anything.any() and (pixels > tissue_level).sum() * mm2 >= _SMALLEST_HEAD_MM2:
-                yield _example(row, NO_TUMOR, pixels, None, size, spacing)
+    pixels = upright.apply(scan.pixels)
+    masks = {region: upright.apply(mask) for region, mask in masks.items()}
+    return [cut for axis in range(3) for cut in _along(axis, upright, pixels, masks, side)]
+
+
+def _along(
+    axis: int, upright: Upright, pixels: NDArray[Any], masks: Regions, side: int
+) -> Iterator[Cut]:
+    spacing = upright.pixel_spacing(axis)
+    if max(spacing) > _COARSEST_PIXEL_MM:
+        return
+    mm2, step_mm = spacing[0] * spacing[1], upright.spacing[axis]
+    stacks = {region: np.moveaxis(mask, axis, 0) for region, mask in masks.items()}
+    areas = {region: stack.sum(axis=(1, 2)) * mm2 for region, stack in stacks.items()}
+    touched = np.flatnonzero(np.sum([*areas.values()], axis=0))
+    margin_mm = 0 if WHOLE in masks else _CLEAR_MM
+    tissue_level = pixels.mean()
+    step = max(1, round(_STEP_MM / step_mm))
+    for index in range(step // 2, pixels.shape[axis], step):
+        image = np.moveaxis(pixels, axis, 0)[index]
+        clear = (np.abs(touched - index) * step_mm > margin_mm).all()
+        if index in touched:
+            shows = areas.get(CORE, next(iter(areas.values())))[index] >= _SMALLEST_TUMOR_MM2
+            own = {region: stack[index] for region, stack in stacks.items()}
+            if max(area[index] for area in areas.values()) >= _SMALLEST_TUMOR_MM2:
+                yield _cut(image, own, True if shows else None, side, spacing)
+        elif clear and (image > tissue_level).sum() * mm2 >= _SMALLEST_HEAD_MM2:
+            yield _cut(image, {}, False, side, spacing)
+
+
+def _cut(
+    pixels: NDArray[Any],
+    masks: Regions,
+    present: bool | None,
+    side: int,
+    spacing: tuple[float, float],
+) -> Cut:
+    prepared = prepare(pixels, side, spacing)
+    bits = np.zeros((side, side), np.uint8)
+    for region, mask in masks.items():
+        bits |= (prepared.placement.to_input(mask) > 0.5).view(np.uint8) << REGIONS.index(region)
+    return Cut(np.stack([to_bytes(prepared.image), bits]), tuple(masks), present)

@@ -4,30 +4,38 @@ import logging
 import math
 import sys
 import time
+import timeit
 import warnings
 from collections.abc import Sequence
 from contextlib import redirect_stdout
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import lightning
 import torch
-from lightning.pytorch.callbacks import Callback, EarlyStopping, ModelCheckpoint, TQDMProgressBar
-from lightning.pytorch.loggers import CSVLogger
+from lightning.pytorch.callbacks import (
+    Callback,
+    EarlyStopping,
+    ModelCheckpoint,
+    TQDMProgressBar,
+    WeightAveraging,
+)
 from torch import Tensor
 from torch.nn import functional
 from torch.utils.data import DataLoader
 
 from tumorsense.core.errors import ModelError, TumorSenseError
 from tumorsense.training.checkpoints import BEST, LAST, WholeFiles
-from tumorsense.training.losses import evidence_loss, is_correct
-from tumorsense.training.networks import EvidenceNet, Network, Outputs
+from tumorsense.training.losses import accuracy, classic_loss, evidence_loss
+from tumorsense.training.networks.build import Network, freeze
+from tumorsense.training.networks.pooling import Outputs
 from tumorsense.training.recipes import Recipe
 from tumorsense.training.sampling import PlainSlices, TrainingSlices
 
 _WARM_UP = 0.03
 _PATIENCE = 10
+_LONGEST_GRADIENT = 3.0
 
 
 class _Task(lightning.LightningModule):
@@ -36,9 +44,9 @@ class _Task(lightning.LightningModule):
     def __init__(self, network: Network, recipe: Recipe, slices: TrainingSlices) -> None:
         super().__init__()
         self.network, self.recipe, self.slices = network, recipe, slices
-        self.classic = not isinstance(network, EvidenceNet)
-        self.frozen = [module.requires_grad_(False) for module in frozen_by(network, recipe.freeze)]
+        self.frozen = freeze(network, recipe.freeze)
         self.seconds = 0.0
+        self.history: list[dict[str, float]] = []
         self.clock = time.monotonic()
 
     def progress(self) -> float:
@@ -56,7 +64,7 @@ class _Task(lightning.LightningModule):
     def configure_optimizers(self) -> torch.optim.Optimizer:
         rate = self.recipe.learning_rate
         learning = [(n, p) for n, p in self.network.named_parameters() if p.requires_grad]
-        if self.classic:
+        if self.recipe.classic:
             return torch.optim.Adam([p for _, p in learning], rate, fused=True)
         groups = [
             {
@@ -65,7 +73,7 @@ class _Task(lightning.LightningModule):
                     for n, p in learning
                     if (n.startswith("backbone"), p.ndim > 1) == (old, decays)
                 ],
-                "peak": rate if old else 2 * rate,
+                "peak": rate if old else self.recipe.head_boost * rate,
                 "weight_decay": 0.05 * decays,
             }
             for old in (True, False)
@@ -73,40 +81,51 @@ class _Task(lightning.LightningModule):
         ]
         return torch.optim.AdamW(groups, betas=(0.9, 0.99), fused=True)
 
+    def configure_gradient_clipping(self, optimizer: Any, *_: Any, **__: Any) -> None:
+        # Lightning's own clipping refuses a fused optimiser, which matters only for float16.
+        if not self.recipe.classic:
+            torch.nn.utils.clip_grad_norm_(self.parameters(), _LONGEST_GRADIENT, foreach=True)
+
     def on_train_batch_start(self, batch: Any, batch_idx: int) -> None:
         now = time.monotonic()
         self.seconds, self.clock = self.seconds + now - self.clock, now
         for module in self.frozen:
             module.eval()
         done = self.progress()
-        if not self.classic:
-            share = max(0.01, min(done / _WARM_UP, (1 + math.cos(math.pi * done)) / 2))
+        if not self.recipe.classic:
+            share = max(0.03, min(done / _WARM_UP, (1 + math.cos(math.pi * done)) / 2))
             for group in self.trainer.optimizers[0].param_groups:
                 group["lr"] = group["peak"] * share
         if done >= 1:
             self.trainer.should_stop = True
 
     def training_step(self, batch: Sequence[Tensor], batch_idx: int) -> Tensor:
+        if self.progress() < self.recipe.small_share:
+            small = functional.interpolate(
+                batch[0], scale_factor=0.75, mode="bilinear", antialias=True
+            )
+            batch = [small, *batch[1:]]
         return self._step(batch, "train")[1]
 
     def validation_step(self, batch: Sequence[Tensor], batch_idx: int) -> None:
         outputs = self._step(batch, "val")[0]
-        accuracy = is_correct(outputs["logits"], batch[3]).float().mean()
-        self.log("val_accuracy", accuracy, prog_bar=True, batch_size=len(batch[0]))
+        right = accuracy(outputs["logits"], batch)
+        self.log("val_accuracy", right, prog_bar=True, batch_size=len(batch[0]))
+
+    def on_train_epoch_end(self) -> None:
+        logged = {name: round(float(v), 4) for name, v in self.trainer.callback_metrics.items()}
+        epoch = self.global_step * self.recipe.batch_size / len(self.slices)
+        self.history.append({"epoch": round(epoch, 2), **logged})
 
     def on_save_checkpoint(self, checkpoint: dict[str, Any]) -> None:
-        checkpoint["seconds"] = self.seconds
+        checkpoint.update(seconds=self.seconds, history=self.history)
 
     def on_load_checkpoint(self, checkpoint: dict[str, Any]) -> None:
-        self.seconds = checkpoint["seconds"]
+        self.seconds, self.history = checkpoint["seconds"], checkpoint["history"]
 
     def _step(self, batch: Sequence[Tensor], stage: str) -> tuple[Outputs, Tensor]:
-        image, mask, outlined, target, sequence = batch
-        outputs = self.network(image)
-        if self.classic:
-            loss = functional.cross_entropy(outputs["logits"], target)
-        else:
-            loss = evidence_loss(outputs, mask, outlined, target, sequence)
+        outputs = self.network(image := batch[0])
+        loss = (classic_loss if self.recipe.classic else evidence_loss)(outputs, batch)
         if not loss.isfinite():
             raise ModelError("Training diverged. Start again with a lower --learning-rate.")
         self.log(
@@ -118,6 +137,17 @@ class _Task(lightning.LightningModule):
             batch_size=len(image),
         )
         return outputs, loss
+
+
+class _RecentAverage(WeightAveraging):
+    """Polynomial-decay averaging (Shamir and Zhang 2013): about the last tenth of any run."""
+
+    def __init__(self) -> None:
+        super().__init__(avg_fn=lambda mean, new, count: mean + (new - mean) * 9 / (count + 9))
+
+    def should_update(self, step_idx: int | None = None, epoch_idx: int | None = None) -> bool:
+        """Update every few steps, since neighbouring steps hardly differ, and after each epoch."""
+        return step_idx is None or step_idx % 4 == 0
 
 
 class _Bar(TQDMProgressBar):
@@ -133,25 +163,28 @@ def fit(
     network: Network,
     recipe: Recipe,
     train: TrainingSlices,
-    val: PlainSlices,
+    val: PlainSlices | None,
     checkpoints: Path,
-) -> float:
+) -> list[dict[str, float]]:
     """Train the network in place, from the last checkpoint if there is one.
 
-    The evidence recipe keeps its final weights, which the falling rate has settled. The classic
+    The evidence recipe keeps an average of its last weights. The classic
     recipe stops early on validation loss and keeps the epoch with the best validation accuracy.
 
     Returns:
-        The number of epochs that ran.
+        For each epoch: `epoch` and `train_loss`, and with `val` also `val_loss` and `val_accuracy`.
     """
     task = _Task(network, recipe, train)
     network.to(memory_format=torch.channels_last)
     last, best = checkpoints / LAST, checkpoints / BEST
     save = partial(ModelCheckpoint, checkpoints, enable_version_counter=False)
     callbacks: list[Callback] = [_Bar(refresh_rate=1 if sys.stderr.isatty() else 100)]
-    if task.classic:
+    stops_early = recipe.classic and val is not None
+    if stops_early:
         callbacks.append(EarlyStopping("val_loss", patience=_PATIENCE))
         callbacks.append(save(best.stem, monitor="val_accuracy", mode="max"))
+    elif not recipe.classic:
+        callbacks.append(_RecentAverage())
     callbacks.append(save(last.stem))  # After the others, so that it holds this epoch's best score.
     logging.getLogger("lightning.pytorch").setLevel(logging.ERROR)
     with warnings.catch_warnings(), redirect_stdout(sys.stderr):
@@ -159,37 +192,37 @@ def fit(
         trainer = lightning.Trainer(
             accelerator="cuda" if torch.cuda.is_available() else "cpu",
             devices=1,
+            precision=_precision(),
             max_epochs=recipe.epochs,
             callbacks=callbacks,
             plugins=[WholeFiles()],
-            logger=CSVLogger(checkpoints, name=""),
+            logger=False,
             reload_dataloaders_every_n_epochs=1,
             num_sanity_val_steps=0,
+            limit_val_batches=1.0 if val else 0,
             enable_model_summary=False,
         )
         try:
             trainer.fit(
                 task,
-                val_dataloaders=DataLoader(val, recipe.batch_size),
+                val_dataloaders=DataLoader(val, recipe.batch_size) if val else None,
                 ckpt_path=last if last.exists() else None,
                 weights_only=True,
             )
         except SystemExit:  # Lightning's answer to Ctrl-C and SIGTERM, the latter as a success.
             raise TumorSenseError("Training was stopped. Repeat the command to resume.") from None
-    if task.classic:
+    if stops_early:
         task.load_state_dict(torch.load(best, "cpu")["state_dict"])
     network.cpu().eval()
-    return trainer.global_step * recipe.batch_size / len(train)
+    return task.history
 
 
-def frozen_by(network: Network, first_learning: str | None) -> list[torch.nn.Module]:
-    """Return the backbone's modules that come before the named one."""
-    if first_learning is None:
-        return []
-    names, modules = zip(*network.backbone.named_modules(), strict=True)
-    if first_learning not in names:
-        stages = ", ".join(name for name, _ in network.backbone.named_children())
-        raise ModelError(f"The backbone has no stage {first_learning}. It has {stages}.")
-    earlier = modules[: names.index(first_learning)]
-    later = network.backbone.get_submodule(first_learning)
-    return [module for module in earlier if later not in module.modules()]
+def _precision() -> Literal["bf16-mixed", "32-true"]:
+    """Choose bfloat16 where it pays. A CPU that lacks it emulates it, many times slower."""
+    if torch.cuda.is_available():
+        return "bf16-mixed" if torch.cuda.is_bf16_supported(False) else "32-true"
+    half, full = (
+        min(timeit.repeat(partial(torch.mm, values, values), number=2, repeat=3))
+        for values in (torch.ones(384, 384, dtype=kind) for kind in (torch.bfloat16, torch.float32))
+    )
+    return "bf16-mixed" if 1.3 * half < full else "32-true"

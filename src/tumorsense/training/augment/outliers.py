@@ -8,16 +8,19 @@ from numpy.random import Generator
 from numpy.typing import NDArray
 
 from tumorsense.preprocess.slices import prepare
-from tumorsense.training.augment import (
+from tumorsense.training.augment.planes import (
     Plane,
     blurred,
     from_bytes,
-    random_pose,
+    head_depth,
     random_text,
     resized,
     smooth_noise,
     warp,
 )
+from tumorsense.training.augment.spatial import Pose
+
+_ANY_POSE = Pose(180, (0.8, 1.2), slack=0.2)
 
 
 def draw_outlier(rng: Generator, real: Sequence[NDArray[np.uint8]], brain: Plane) -> Plane:
@@ -25,11 +28,13 @@ def draw_outlier(rng: Generator, real: Sequence[NDArray[np.uint8]], brain: Plane
     size = len(brain)
     if real and rng.random() < 0.72:
         image = _varied(rng, from_bytes(real[int(rng.integers(len(real)))]))
-    elif rng.random() < 0.35:
+    elif rng.random() < 0.2:
         image = _like_ct(rng, brain)
+    elif rng.random() < 0.3:
+        image = _like_mask(rng, brain)
     else:
-        image = (_texture, _shapes, _shapes, _page)[rng.integers(4)](rng, size)
-        if rng.random() < 0.4:
+        image = (_texture, _shapes, _noise, _page)[rng.integers(4)](rng, size)
+        if image.shape == brain.shape and rng.random() < 0.4:
             image = _on_black(rng, image)
     return prepare(image, size).image
 
@@ -39,7 +44,7 @@ def _varied(rng: Generator, image: Plane) -> Plane:
     if rng.random() < 0.5:
         return image
     size = len(image)
-    image = warp(random_pose(rng, size, size, 180, 0.2, 0.2), image, size)
+    image = warp(_ANY_POSE.draw(rng, size, size), image, size)
     if rng.random() < 0.5:
         side = int(size * rng.uniform(0.45, 0.9))
         top, left = rng.integers(size - side, size=2)
@@ -62,19 +67,38 @@ def _on_black(rng: Generator, image: Plane) -> Plane:
 def _like_ct(rng: Generator, brain: Plane) -> Plane:
     """Give a slice the flat, grainy brain and saturated skull of CT in a brain window."""
     size = len(brain)
-    head = np.zeros(brain.shape, np.uint8)
-    points = cv2.findNonZero((blurred(brain, 2) > 0.1).astype(np.uint8))
-    if points is None:
+    depth = head_depth(brain)
+    head = depth > 0
+    if not head.any():
         return _texture(rng, size)
-    cv2.fillConvexPoly(head, cv2.convexHull(points), 1)
-    depth = cv2.distanceTransform(np.pad(head, 1), cv2.DIST_L2, 5)[1:-1, 1:-1] / size
     scalp, level = rng.uniform(0.005, 0.03), rng.uniform(0.25, 0.6)
     skull = scalp + rng.uniform(0.025, 0.06) + 0.006 * smooth_noise(rng, 8, size)
     soft = blurred(brain, 1.5)
-    tissue = level * np.minimum(soft / np.median(soft[head > 0]), 1.1) ** rng.uniform(0.3, 0.8)
+    tissue = level * np.minimum(soft / np.median(soft[head]), 1.1) ** rng.uniform(0.3, 0.8)
     tissue += rng.uniform(0.01, 0.04) * smooth_noise(rng, size // 2, size)
+    if rng.random() < 0.3:  # An angiogram's vessels.
+        vessels = np.abs(smooth_noise(rng, 12, size)) < 0.05
+        tissue += 0.6 * vessels * (smooth_noise(rng, 10, size) > 0.4)
     image = np.where(depth < scalp, 0.7 * level, np.where(depth < skull, 1, tissue)) * head
     return blurred(image.astype(np.float32), 0.8)
+
+
+def _like_mask(rng: Generator, brain: Plane) -> Plane:
+    """Draw a label map: a tumour's blob with its regions, or the tissue classes of a slice."""
+    size = len(brain)
+    if rng.random() < 0.3:
+        values = blurred(brain, rng.uniform(0.5, 3))
+    else:
+        values = _on_black(rng, _texture(rng, size) * 0.7 + 0.3)
+        values = resized(resized(values, int(size * rng.uniform(0.1, 1))), size, cv2.INTER_NEAREST)
+    edges = np.sort([0.2, *rng.uniform(0.3, 0.8, rng.integers(3))])
+    greys = np.array([0, *rng.uniform(0.2, 1, len(edges))], np.float32)
+    return greys[np.digitize(values, edges)]
+
+
+def _noise(rng: Generator, size: int) -> Plane:
+    grain = smooth_noise(rng, int(size * rng.uniform(0.2, 1)), size)
+    return np.abs(grain)[: int(size * rng.choice([1, rng.uniform(0.05, 1)]))] / 4
 
 
 def _texture(rng: Generator, size: int) -> Plane:

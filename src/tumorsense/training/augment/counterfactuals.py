@@ -5,7 +5,7 @@ import numpy as np
 from numpy.random import Generator
 from numpy.typing import NDArray
 
-from tumorsense.training.augment import Plane, blurred, resized, warp
+from tumorsense.training.augment.planes import Masks, Plane, blurred, brain_level, resized, warp
 
 _SEARCH_SIZE = 64
 _SYMMETRIC = 0.55  # Sagittal slices correlate less than this with their mirror image.
@@ -31,20 +31,24 @@ def find_midline(image: Plane) -> NDArray[np.float64] | None:
 
 
 def mirror_half(
-    image: Plane, mask: Plane, midline: NDArray[np.float64], keep_tumor: bool
-) -> tuple[Plane, Plane] | None:
+    image: Plane, masks: Masks, midline: NDArray[np.float64], keep_tumor: bool
+) -> tuple[Plane, Masks] | None:
     """Build a head from one half and its mirror image. None if the tumour nears the midline.
 
     Doubling the tumour's half too keeps perfect symmetry from meaning "healthy".
     """
     size = len(image)
-    image, mask = warp(midline, image, size), warp(midline, mask, size)
-    if mask[:, : size // 2].sum() > mask[:, size // 2 :].sum():
-        image, mask = image[:, ::-1], mask[:, ::-1]
-    if mask[:, : int(0.54 * size)].any():
+    tumor = warp(midline, np.max([*masks.values()], axis=0), size)
+    step = -1 if tumor[:, : size // 2].sum() > tumor[:, size // 2 :].sum() else 1
+    if tumor[:, ::step][:, : int(0.54 * size)].any():
         return None
     keep = (np.arange(size) >= size // 2) == keep_tumor
-    return np.where(keep, image, image[:, ::-1]), np.where(keep, mask, mask[:, ::-1])
+
+    def doubled(values: Plane) -> Plane:
+        values = warp(midline, values, size)[:, ::step]
+        return np.where(keep, values, values[:, ::-1])
+
+    return doubled(image), {region: doubled(mask) for region, mask in masks.items()}
 
 
 def paste_tumor(
@@ -62,19 +66,14 @@ def paste_tumor(
     matrix[:, 2] += size * rng.uniform([0.27, 0.2], [0.73, 0.6]) - [x, y]
     mask = warp(matrix, donor_mask, size)
     under = host[mask > 0.5]
-    host_level = _brain_level(host)
+    host_level = brain_level(host)
     if under.size < size**2 / 500 or np.mean(abs(under - host_level) < 0.4 * host_level) < 0.75:
         return None
-    patch = warp(matrix, donor, size) * (host_level / max(_brain_level(donor), 0.05))
+    patch = warp(matrix, donor, size) * (host_level / brain_level(donor))
     if np.mean(abs(patch[mask > 0.5] - under)) < 0.25 * host_level:
         return None  # A tumour that looks like its new surroundings would only be label noise.
     opacity = np.clip(2 * blurred(mask, size / 80), 0, 1)
     return np.clip(host + opacity * (patch - host), 0, 1), mask
-
-
-def _brain_level(image: Plane) -> float:
-    quarter = len(image) // 4
-    return float(np.median(image[quarter:-quarter:2, quarter:-quarter:2]))
 
 
 def _turn(middle: float, degrees: float) -> NDArray[np.float64]:

@@ -1,0 +1,1 @@
+"""Random changes to a slice, so that the network learns the anatomy and not the picture."""
