@@ -41,6 +41,8 @@ def headline(
         return f"Uncertain: no {noun} found, but one cannot be ruled out"
     if noun and set(plausible) == set(labels.types):
         return capital(f"{noun} found, type not certain")
+    if noun and set(plausible) == set(labels.keys) and label != labels.negative:
+        return f"Uncertain: there may be a {noun}"
     return f"Uncertain: {labels.either(plausible)}"
 
 

@@ -1,4 +1,4 @@
-"""A model folder on disk: finding, checking and describing it."""
+"""A model folder on disk: reading, checking and writing its description."""
 
 import hashlib
 import json
@@ -17,18 +17,8 @@ SPEC = "model.json"
 FINGERPRINTS = "fingerprints.npy"
 CALIBRATION_FINGERPRINTS = "calibration_fingerprints.npy"
 CARD = "README.md"
-CHECKED = (WEIGHTS, FINGERPRINTS)
 
 _OPTIONAL = (FINGERPRINTS, CALIBRATION_FINGERPRINTS)
-
-
-def locate(model: str | Path | None) -> Path:
-    """Return the folder that a `--model` value means, fetching an `hf://` model if need be."""
-    if isinstance(model, str) and model.startswith("hf://"):
-        from tumorsense.models.hub import fetch  # The Hub's client is slow to import.
-
-        return fetch(model)
-    return BUNDLED if model is None or model == "bundled" else Path(model)
 
 
 def read_spec(folder: Path) -> Spec:

@@ -1,11 +1,12 @@
 """From a `--model` value to a folder."""
 
+from os import PathLike
 from pathlib import Path
 
 from tumorsense.models.folder import BUNDLED
 
 
-def locate(model: str | Path | None) -> Path:
+def locate(model: str | PathLike[str] | None) -> Path:
     """Return the folder that a `--model` value means, fetching an `hf://` model if need be."""
     if isinstance(model, str) and model.startswith("hf://"):
         from tumorsense.models.hub import fetch  # The Hub's client is slow to import.

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, fields
+from os import PathLike
 from pathlib import Path
 from typing import Protocol
 
@@ -115,7 +116,7 @@ class Model:
 
     def __init__(
         self,
-        model: str | Path | None = None,
+        model: str | PathLike[str] | None = None,
         threads: int | None = None,
         predictors: Sequence[Predictor] = (),
     ) -> None:

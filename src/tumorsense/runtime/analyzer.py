@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import cache
-from pathlib import Path
+from os import PathLike
 
 from tumorsense.core.analysis import Analysis
 from tumorsense.core.evidence import Concern, Evidence
@@ -26,7 +26,9 @@ class Analyzer:
         ModelError: If the model is missing, damaged or too new.
     """
 
-    def __init__(self, model: str | Path | Model | None = None, threads: int | None = None) -> None:
+    def __init__(
+        self, model: str | PathLike[str] | Model | None = None, threads: int | None = None
+    ) -> None:
         self.model = model if isinstance(model, Model) else Model(model, threads)
 
     def analyze(

@@ -108,4 +108,4 @@ def _parts_touching(mask: Mask, seeds: Mask) -> Mask:
     parts = np.asarray(numbers, np.int32)
     keep = np.zeros(count, bool)
     keep[parts[seeds & mask]] = True
-    return keep[parts]
+    return np.asarray(keep[parts])
