@@ -18,6 +18,7 @@ from tests.builders.phantoms import phantom as drawn_slice
 from tests.builders.phantoms import phantom_table
 from tests.builders.volumes import phantom, write_volume
 from tumorsense.cli.main import app
+from tumorsense.core.labels import LabelSet
 from tumorsense.core.wording import DISCLAIMER
 from tumorsense.evaluation import scoring
 from tumorsense.models.folder import read_spec
@@ -271,3 +272,13 @@ def test_a_flair_outline_is_scored_against_the_whole_abnormality(evaluate, tmp_p
         )
         dice[sequence] = read_metrics(tmp_path)["clean"]["slices"]["dice"]["value"]
     assert dice["t1c"] < 0.1 < 0.6 < dice["flair"]
+
+
+def test_names_that_are_not_valid_text_or_look_like_maths_still_get_a_report(evaluate, tmp_path):
+    model = write_model(tmp_path / "model", LabelSet(("$\\a$", "_b")))
+    for number, label in enumerate(("$\\a$", "_b", "caf\udce9")):
+        (tmp_path / "scans" / label).mkdir(parents=True)
+        Image.fromarray(ball_slice(True, number)[0]).save(tmp_path / "scans" / label / "\udce9.png")
+    result = evaluate(tmp_path / "scans", model=model)
+    assert result.exit_code == 0, result.output
+    assert read_metrics(tmp_path)["clean"]["slices"]["accuracy"]["value"] == 1 / 2

@@ -13,7 +13,7 @@ _MEASURES = "sensitivity", "specificity", "confident_miss", "dice"
 
 def fold_figures(outcomes: Sequence[Outcome]) -> Figures | None:
     """Return the figures of the sources that were left out, and of each fold. None without any."""
-    if not any(o.fold or o.source_left_out for o in outcomes):
+    if len({o.fold for o in outcomes}) < 2 and not any(o.source_left_out for o in outcomes):
         return None
     slices, studies = (
         [o for o in outcomes if o.source_left_out and o.volume == volume]

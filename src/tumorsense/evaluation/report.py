@@ -7,7 +7,6 @@ from pathlib import Path
 
 from tumorsense.core.errors import ReadError
 from tumorsense.core.wording import DISCLAIMER
-from tumorsense.datasets.layouts.files import DICOM_SUFFIXES
 from tumorsense.evaluation import findings
 from tumorsense.evaluation.card import card_files
 from tumorsense.evaluation.comparison import Comparison
@@ -17,7 +16,6 @@ from tumorsense.evaluation.plots import slice_charts, volume_charts
 from tumorsense.evaluation.statistics import Figures
 from tumorsense.evaluation.tables import Table
 from tumorsense.models.predictor import Model
-from tumorsense.readers.names import claims_to_be_scan
 from tumorsense.runtime.analyzer import Analyzer
 from tumorsense.writers.html import render
 from tumorsense.writers.overlay import Picture, draw_panels, side_by_side
@@ -139,12 +137,7 @@ def _picture(analyzer: Analyzer, outcome: Outcome) -> Picture | None:
 def _unreadable(evaluations: Sequence[Evaluation]) -> list[str]:
     """Return the causes, less those of what may be DICOM, whose path may hold a name."""
     causes = {row: cause for each in evaluations for row, cause in each.unreadable.items()}
-    named = [
-        cause
-        for row, cause in causes.items()
-        if claims_to_be_scan(row.path.name)
-        and row.path.suffix.lower() not in (*DICOM_SUFFIXES, ".zip")
-    ]
+    named = [cause for row, cause in causes.items() if not row.may_be_dicom]
     others = len(causes) - len(named)
     return named + [f"DICOM studies, which {_PREDICTIONS} lists: {others:,}."] * bool(others)
 

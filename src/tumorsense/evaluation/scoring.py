@@ -85,7 +85,7 @@ def files_of(rows: Iterable[Row]) -> list[Row]:
     return [file for row in rows for file in row.study or [row]]
 
 
-def outcome_of(row: Row, analysis: Analysis, name: str = "", volume: bool = False) -> Outcome:
+def _outcome(row: Row, analysis: Analysis, volume: bool) -> Outcome:
     """Compare an analysis with its row's label, and with its mask if it has one."""
     outcome = Outcome(
         row,
@@ -93,7 +93,7 @@ def outcome_of(row: Row, analysis: Analysis, name: str = "", volume: bool = Fals
         truth_of(row.label, analysis.labels),
         analysis.evidence,
         Verdict(*(getattr(analysis, field) for field in Verdict._fields)),
-        name,
+        "/".join(Path(analysis.exam.name).parts[-2:]),
         volume,
         analysis.gate,
         skull_stripped=analysis.study.skull_stripped if analysis.study else None,
@@ -133,15 +133,14 @@ def _with_outlines(outcome: Outcome, analysis: Analysis) -> Outcome:
 
 
 def _score(analyzer: Analyzer, row: Row) -> tuple[Outcome, dict[Row, Thumbnail]]:
-    exam = row.read_exam()
-    analysis = analyzer.analyze(exam)
+    analysis = analyzer.analyze(row.read_exam())
     scan = analysis.scan
     volume = row.path.is_dir() or is_volume(row.path) if scan is None else scan.pixels.ndim == 3
     thumbnails = {row: thumbnail_of(scan)} if scan and not row.study else {}
     for file in row.study:
         with suppress(ReadError):  # The answer names a series that could not be read.
             thumbnails[file] = _thumbnail(analyzer, file)
-    return outcome_of(row, analysis, exam.name, volume), thumbnails
+    return _outcome(row, analysis, volume), thumbnails
 
 
 def _thumbnail(_: Analyzer, row: Row) -> Thumbnail:
