@@ -105,11 +105,11 @@ def test_files_that_may_be_a_series_and_cannot_be_read_are_a_concern(
     assert "8 files" in exam.concerns[0].text
 
 
-def test_a_series_cut_in_its_pixels_stays_structural_and_its_error_names_it(tmp_path):
+def test_a_series_cut_in_its_pixels_stays_structural_and_its_error_has_no_path(tmp_path):
     pre(tmp_path)
     for path in post(tmp_path / "POST"):
         path.write_bytes(path.read_bytes()[:-99])
-    with pytest.raises(ReadError, match=r"^Series 2 \(contrast T1, axial\) cannot be read"):
+    with pytest.raises(ReadError, match=r"^DICOM file \d+ is cut off"):
         open_exam(tmp_path).structural[0].read()
 
 
@@ -128,6 +128,7 @@ def test_a_zip_beside_the_study_is_part_of_it_and_an_inner_zip_is_a_concern(tmp_
     assert numbers(open_exam(root)) == [1, 2]
     (concern,) = open_exam(zip_folder(root, tmp_path / "outer.zip")).concerns
     assert "zip inside a zip" in concern.text
+    assert "POST" not in next(find_items([tmp_path / "outer.zip"])).error
 
 
 def test_one_study_in_two_zips_is_one_item(tmp_path):

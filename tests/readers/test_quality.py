@@ -42,12 +42,22 @@ def coloured(grey):
         HEAD,
         LESION,
         np.rot90(HEAD),
+        np.where(cv2.blur(HEAD, (9, 9)) > 8, HEAD // 2 + 20, 70).astype(np.uint8),
         HEAD // 9,
         np.pad(HEAD, 60, constant_values=255),
         np.uint8(coloured(HEAD) * [0.6, 0.8, 1]),
         cv2.putText(coloured(HEAD), "SAG T1", (2, 14), 0, 0.5, (255, 255, 0), 2),
     ],
-    ids=["plain", "ring enhancement", "turned", "29 greys", "white margin", "tinted", "caption"],
+    ids=[
+        "plain",
+        "ring enhancement",
+        "turned",
+        "grey air",
+        "29 greys",
+        "white margin",
+        "tinted",
+        "caption",
+    ],
 )
 def test_an_ordinary_picture_is_left_alone(pixels):
     scan = read_scan(saved(pixels))

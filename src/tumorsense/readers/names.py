@@ -19,7 +19,6 @@ _ENDS_AS_LABEL_MAP = re.compile(rf"(?<![a-z])({_LABEL_MAP})$")
 _ROLE = re.compile(rf"(?<![a-z0-9])({_SEQUENCE}|{_LABEL_MAP})(?![a-z0-9])")
 _PLANE = re.compile(r"[-_ ]?(?<![a-z0-9])(ax|axial|tra|sag|sagittal|cor|coronal|3d)(?![a-z0-9])")
 _SYSTEM = ("__macosx", "thumbs.db", "desktop.ini", ".ds_store")
-_NOTES = (".json", ".txt", ".md5", ".sha256", ".png", ".jpg")
 _TEMPORARY = re.compile(r"tmp|temp|partial|incoming|incomplete", re.IGNORECASE)
 _SLICE = re.compile(r"\.(dcm|dicom|ima)(\.|$)|^[^.]*\d[^.]*$|\.\d+$|^\..*\d", re.IGNORECASE)
 _RESULT = re.compile(r"_ts-[0-9a-f]{8}(-\d+)?_[a-z.]+$")
@@ -56,14 +55,14 @@ def may_be_in_transit(name: str, folder: bool) -> bool:
     return not folder or bool(_TEMPORARY.search(name))
 
 
-def may_be_slice(name: str) -> bool:
-    """Whether a file is named as a DICOM file can be: by its extension, or by a number."""
-    return bool(_SLICE.search(base_name(name)))
+def may_be_slice(name: str, head: bytes) -> bool:
+    """Whether a file may be DICOM whose copy has only begun: numbered, and not past a preamble."""
+    return bool(_SLICE.search(base_name(name))) and not head.strip(b"\0DICM")
 
 
-def claims_to_be_volume(name: str) -> bool:
-    """Whether the extension is a volume's, even if a download has added its own."""
-    return bool(_VOLUME_SUFFIX.search(base_name(name))) and not name.lower().endswith(_NOTES)
+def claims_to_be_volume(name: str, empty: bool) -> bool:
+    """Whether the extension is a volume's. A copy that is still `empty` may have added its own."""
+    return bool(_VOLUME_SUFFIX.search(base_name(name))) and (empty or claims_to_be_scan(name))
 
 
 def claims_to_be_scan(name: str) -> bool:

@@ -53,7 +53,7 @@ def assemble(stack: Stack, header_of: HeaderOf, name: str, label: str) -> Scan:
             colours.append(colour)
     lost = sum(map(bool, stack.places)) - len(sources)
     if error and lost > len(sources):
-        raise ReadError(f"{label} cannot be read. {error}")
+        raise error
     damage = Concern("unread_series", f"{lost:,} of the slices of {label} could not be read.")
     first, last = min(sources), max(sources)
     notes = [*counted(dict.fromkeys(files)), *_fill_gaps(volume, list(sources))]

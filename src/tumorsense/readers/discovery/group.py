@@ -17,6 +17,7 @@ from tumorsense.readers.files import File, Format, skipped_for, sniff, unrecogni
 OnSkip = Callable[[Skipped], None]
 
 _VOLUMES = ("nifti", "nrrd", "mha")
+_ZIP = "The file"
 _IN_TRANSIT = "It is a hidden temporary file, so the study may still be being copied."
 
 
@@ -41,7 +42,7 @@ class Grouper:
         try:
             members = zip_members(file) if _is_archive(file, self._loose.strict) else None
         except ReadError as error:
-            return self.in_turn([failed(file.name, error)])
+            return self.in_turn([failed(file.name, _anonymous(file, error, _ZIP))])
         if members is None:
             return self.in_turn(self._loose.take(file))
         return self.within(file.name, members)
@@ -115,7 +116,8 @@ class _Tree:
                 yield from self._stray(file, unrecognised(name, b"{"))
         held = self._dicom | {study: study.files for study in volumes.values()}
         errors = list(self._leftovers.settle(held, self._grouper.on_skip, self.strict))
-        yield from (*self._dicom, *errors)
+        yield from self._dicom
+        yield from errors
         self.found = self.found or bool(self._dicom or errors)
 
     def _is_hidden(self, file: File) -> bool:
@@ -142,8 +144,7 @@ class _Tree:
                 if key := _study_key(file):
                     self._dicom[self._grouper.dicom.add(key, file)].append(file)
                 elif self.strict:
-                    why = f"{file.name} is only an index. Give the folder that holds it."
-                    yield failed(file.name, why)
+                    yield failed(file.name, "It is only an index. Give the folder that holds it.")
             elif form in _VOLUMES:
                 yield from self._volume(file)
             else:
@@ -155,19 +156,18 @@ class _Tree:
         self, file: File, form: Format | None, head: bytes, error: ReadError
     ) -> Iterator[Item | Study]:
         name = file.name.lower()
-        # A copy that has only begun is empty, or all zeros as far as a DICOM preamble goes.
-        begun = names.may_be_slice(name) and not head.strip(b"\0DICM")
         if form == "dicom" or name.endswith((".dcm", ".dicom", ".ima")):
             self._leftovers.broken(file, _anonymous(file, error), certain=True)
-        elif names.claims_to_be_volume(name):
+        elif form == "zip" or name.endswith(".zip"):
+            self._leftovers.unread(skipped_for(file.name, error))
+            yield failed(file.name, _anonymous(file, error, _ZIP))
+        elif names.claims_to_be_volume(name, not head):
             yield from self._volume(file)
         elif name.endswith(".json"):
             self._json[file.name] = file
-        elif names.claims_to_be_scan(name) or form == "zip":
-            if form == "zip" or name.endswith(".zip"):
-                self._leftovers.unread(skipped_for(file.name, error))
+        elif names.claims_to_be_scan(name):
             yield failed(file.name, error)
-        elif begun:
+        elif names.may_be_slice(name, head):
             self._leftovers.broken(file, _anonymous(file, error), certain=False)
         else:
             yield from self._stray(file, error)
@@ -252,14 +252,14 @@ class _Tree:
         try:
             head = file.head()
             form = sniff(head)
-            if form in _VOLUMES or names.claims_to_be_volume(file.name):
+            if form in _VOLUMES or names.claims_to_be_volume(file.name, not head):
                 near = [
                     one.name for one in self._volumes if folder_of(one.name) == folder_of(file.name)
                 ]
                 study = volumes.get(cases.cases_of([*near, file.name])[file.name])
             elif form == "dicom" and (key := _study_key(file)):
                 study = self._grouper.dicom.find(key, file)
-            elif form == "zip" or (names.may_be_slice(file.name) and not head.strip(b"\0DICM")):
+            elif form == "zip" or names.may_be_slice(file.name, head):
                 self._leftovers.unread(note)
         except ReadError:
             self._leftovers.unread(note)
@@ -280,5 +280,6 @@ def _study_key(file: File) -> StudyKey | None:
     return study_key(file)
 
 
-def _anonymous(file: File, error: ReadError) -> ReadError:
-    return ReadError(str(error).replace(file.name, DICOM_FILE, 1))
+def _anonymous(file: File, error: ReadError, called: str = DICOM_FILE) -> ReadError:
+    """Take the path out of an error about what may be DICOM, since it can name the patient."""
+    return ReadError(str(error).replace(file.name, called, 1))

@@ -47,7 +47,7 @@ def _is_label_map(lines: NDArray[Any]) -> bool:
         return False
     # A scan in few greys has flat patches too, but passes from each grey to the next.
     edges = steps[inside & (ranks[..., :-1] > 0) & (steps > 0)]
-    return len(values) < _FEWEST_GREYS or 2 * np.count_nonzero(edges == 1) <= edges.size
+    return len(values) < _FEWEST_GREYS or bool(2 * np.sum(edges == 1) <= edges.size)
 
 
 def _is_hounsfield(lines: NDArray[Any]) -> bool:

@@ -79,7 +79,7 @@ def _has_white_air(small: NDArray[np.uint8]) -> bool:
     down, across = (max(1, side // 12) for side in box.shape)
     corners = [box[::y, ::x][:down, :across].mean() for y in (1, -1) for x in (1, -1)]
     white, black = np.count_nonzero(box > _WHITE), np.count_nonzero(box < _BLACK)
-    return sum(corner > _WHITE for corner in corners) >= 2 and white > 2 * black
+    return sum(corner > _WHITE for corner in corners) >= 2 and bool(white > 2 * black)
 
 
 def _is_tiled(head: NDArray[np.uint8]) -> bool:
@@ -115,5 +115,8 @@ def _may_be_photo(pixels: NDArray[Any], rgb: NDArray[Any] | None) -> bool:
 def _has_uneven_air(small: NDArray[np.uint8]) -> bool:
     """Whether glare lifts the black. A scanner's air is as dark in one place as in another."""
     blocks = cv2.resize(small, (SIDE // 4, SIDE // 4), interpolation=cv2.INTER_AREA)
+    # Inversion recovery leaves the air grey and some tissue darker, but the air is still flat.
+    if np.count_nonzero(np.abs(blocks - np.median(blocks[0])) <= _UNEVEN) > 0.4 * blocks.size:
+        return False
     side = len(blocks) // 2
     return bool(np.ptp(blocks.reshape(2, side, 2, side).min(axis=(1, 3))) > _UNEVEN)

@@ -72,8 +72,8 @@ def _choose(ranked: list[Series], read: Callable[[Series], Scan | None]) -> tupl
     small = cache(lambda one: thumbnail(scan.pixels) if (scan := read(one)) else None)
     for after, before in permutations(unsure[:_MOST_COMPARED], 2):
         if after.protocol and after.protocol == before.protocol:
-            pair = small(after), small(before)
-            if all(one is not None for one in pair) and enhanced(*pair):
+            late, early = small(after), small(before)
+            if late is not None and early is not None and enhanced(late, early):
                 return after, f"is contrast T1: it enhances where {before.label} does not"
     why = f"is {KINDS[first.sequence]}"
     if first.sequence != "t1c":
