@@ -1,5 +1,8 @@
 """The entry point for Streamlit Community Cloud. On your own machine, run `tumorsense app`."""
 
-from tumorsense.app.page import show_page
+import streamlit as st
 
-show_page()
+from tumorsense.app.page import show_page
+from tumorsense.app.routes import lifespan, routes
+
+app = st.App(show_page, routes=routes(), lifespan=lifespan)

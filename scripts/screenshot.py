@@ -12,26 +12,34 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
-from playwright.sync_api import Page, sync_playwright
+from playwright.sync_api import Browser, Page, sync_playwright
 
 PICTURE = Path(__file__).parents[1] / "docs" / "app.png"
 PATIENCE_MS = 180_000
 
-_OFFLINE = [
+_FLAGS = [
     "--disable-background-networking",
     "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
     "--no-proxy-server",
+    "--enable-unsafe-swiftshader",  # WebGL without a GPU.
 ]
+_SETTLED = """async () => {
+  await new Promise((drawn) => requestAnimationFrame(() => requestAnimationFrame(drawn)));
+  while (document.querySelector(".ts-progress:not([hidden]), [aria-busy=true]"))
+    await new Promise((later) => setTimeout(later, 50));
+}"""
 
 
 @contextmanager
-def running_app() -> Iterator[str]:
+def running_app(*options: str | Path, **environment: str) -> Iterator[str]:
     """Run `tumorsense app` on a free loopback port, and give its URL once it answers."""
     with socket.create_server(("127.0.0.1", 0)) as spare:
         address = spare.getsockname()
     command = [Path(sys.executable).with_name("tumorsense"), "app", "--port", str(address[1])]
-    with subprocess.Popen(command, env=os.environ | {"STREAMLIT_SERVER_HEADLESS": "true"}) as app:
+    environment = os.environ | {"STREAMLIT_SERVER_HEADLESS": "true"} | environment
+    with subprocess.Popen([*command, *options], env=environment) as app:
         try:
             while not _answers(address):
                 if app.poll() is not None:
@@ -43,23 +51,27 @@ def running_app() -> Iterator[str]:
 
 
 @contextmanager
-def browser_page(width: int, height: int) -> Iterator[Page]:
-    """Give a page in the system's Chromium, which can reach nothing but loopback."""
+def chromium() -> Iterator[Browser]:
+    """Give the system's Chromium, which can reach nothing but loopback."""
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(
-            executable_path=shutil.which("chromium"), args=_OFFLINE, timeout=PATIENCE_MS
+            executable_path=shutil.which("chromium"), args=_FLAGS, timeout=PATIENCE_MS
         )
-        page = browser.new_page(viewport={"width": width, "height": height})
-        page.set_default_timeout(PATIENCE_MS)
-        yield page
+        yield browser
         browser.close()
 
 
-def settle(page: Page, selector: str) -> None:
-    """Wait until an element is there and Streamlit has finished drawing."""
+def new_page(browser: Browser, width: int = 1366, height: int = 768, **options: Any) -> Page:
+    """Return a page that shares no storage with any other."""
+    page = browser.new_page(viewport={"width": width, "height": height}, **options)
+    page.set_default_timeout(PATIENCE_MS)
+    return page
+
+
+def settle(page: Page, selector: str = ".ts-tile") -> None:
+    """Wait until an element is there, and nothing is being sent, analysed, saved or drawn."""
     page.locator(selector).first.wait_for()
-    page.locator("[data-test-script-state=notRunning]").wait_for()
-    page.locator("[data-testid=stSkeleton]").first.wait_for(state="detached")
+    page.evaluate(_SETTLED)
 
 
 def _answers(address: tuple[str, int]) -> bool:
@@ -68,11 +80,11 @@ def _answers(address: tuple[str, int]) -> bool:
 
 
 if __name__ == "__main__":
-    with running_app() as url, browser_page(1200, 1200) as page:
+    with running_app() as url, chromium() as browser:
+        page = new_page(browser, color_scheme="dark")
         page.goto(url)
         page.get_by_role("button", name="Analyse this example").last.click()
-        settle(page, ".ts-frames")
+        settle(page)
         page.mouse.move(0, 0)
-        page.evaluate("document.fonts.ready")
-        page.get_by_test_id("stMainBlockContainer").screenshot(path=PICTURE)
+        page.screenshot(path=PICTURE)
     print(f"Wrote {PICTURE}")

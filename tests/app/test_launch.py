@@ -11,7 +11,7 @@ from streamlit.web import cli
 from streamlit.web.server.server_util import is_url_from_allowed_origins
 from typer.testing import CliRunner
 
-from tumorsense.app import settings
+from tumorsense.app import launch, settings
 from tumorsense.cli.main import app
 
 
@@ -19,6 +19,7 @@ from tumorsense.cli.main import app
 def streamlit(monkeypatch):
     """Stands in for Streamlit's command, and undoes what a launch changes."""
     monkeypatch.setattr(cli, "main", Mock())
+    monkeypatch.setattr(launch, "Thread", Mock())
     with patch.dict(os.environ), patch.dict(vars(net_util)):
         yield cli.main
 
@@ -29,8 +30,12 @@ def run(*options):
     return CliRunner().invoke(app, ["app", "--port", str(port), *map(str, options)])
 
 
-def test_it_listens_on_loopback_and_never_looks_up_its_address(streamlit):
-    assert run().exit_code == 0
+def test_it_listens_on_loopback_and_never_looks_up_its_address(streamlit, ball_model):
+    rooms = []
+    streamlit.side_effect = lambda *_, **__: rooms.append(settings.shared_room())
+    assert run("--model", ball_model).exit_code == 0
+    assert rooms[0].model.identity.startswith("balls@")
+    assert not rooms[0].storage.folder.exists()
     assert "--server.address=127.0.0.1" in streamlit.call_args.args[0]
     with patch("requests.get") as get, patch("socket.socket") as opened:
         assert not is_url_from_allowed_origins("http://elsewhere.invalid")
@@ -38,17 +43,12 @@ def test_it_listens_on_loopback_and_never_looks_up_its_address(streamlit):
     assert not opened.called
 
 
-def test_the_chosen_model_is_loaded_once_for_everyone(streamlit, monkeypatch, tmp_path):
-    monkeypatch.setattr(settings, "GuardedAnalyzer", load := Mock())
-    assert run("--model", tmp_path).exit_code == 0
-    assert settings.shared_analyzer() is load.return_value
-    load.assert_called_once_with(str(tmp_path))
-
-
-def test_a_bad_model_or_a_busy_port_is_one_line(streamlit, tmp_path):
+def test_a_bad_model_port_or_setting_is_one_line(streamlit, tmp_path):
     with socket.create_server(("127.0.0.1", 0)) as taken:
         busy = run("--port", taken.getsockname()[1])
-    for result, cause in (busy, "another --port"), (run("--model", tmp_path / "gone"), "gone"):
+    gone = run("--model", tmp_path / "gone")
+    os.environ["TUMORSENSE_APP_HOURS"] = "a day"
+    for result, cause in (busy, "another --port"), (gone, "gone"), (run(), "a number above 0"):
         assert result.exit_code == 1
         (line,) = result.stderr.splitlines()
         assert cause in line
@@ -73,6 +73,10 @@ def test_only_a_wholly_local_visit_counts_as_local(address, url, hosted, monkeyp
 
 def test_the_repository_carries_what_community_cloud_reads():
     root = Path(__file__).parents[2]
-    config = tomllib.loads((root / ".streamlit" / "config.toml").read_text())
-    assert config["browser"]["gatherUsageStats"] is False
+    config = root / ".streamlit" / "config.toml"
+    assert not config.is_symlink()  # Windows checks one out as text.
+    assert config.read_text() == (launch.SCRIPT.parent / ".streamlit" / "config.toml").read_text()
+    scripts = root / "streamlit_app.py", launch.SCRIPT
+    assert len({path.read_text().partition("\n")[2] for path in scripts}) == 1
+    assert tomllib.loads(config.read_text())["browser"]["gatherUsageStats"] is False
     assert (root / "requirements.txt").read_text().split() == ["."]

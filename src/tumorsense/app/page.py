@@ -1,55 +1,54 @@
-"""The page, from top to bottom."""
+"""The page: a header, the reading room and a footer."""
+
+import hashlib
+from functools import cache
+from pathlib import Path
 
 import streamlit as st
+from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
-from tumorsense.app.detail import show_detail
-from tumorsense.app.downloads import offer, table_downloads
-from tumorsense.app.intake import show_welcome, take_inputs
-from tumorsense.app.markup import TEMPLATES, show
-from tumorsense.app.settings import is_hosted, shared_analyzer
-from tumorsense.app.table import choose_result
-from tumorsense.app.workspace import Workspace
+from tumorsense.app import present
+from tumorsense.app.routes import PREFIX, STATIC
+from tumorsense.app.settings import is_hosted, shared_room
 from tumorsense.core.errors import TumorSenseError
+from tumorsense.core.wording import DISCLAIMER
+
+_TEMPLATES = Path(__file__).with_name("templates")
+_JINJA = Environment(
+    loader=FileSystemLoader(_TEMPLATES), autoescape=True, undefined=StrictUndefined
+)
+
+# Inline code would travel with each run of the page, where a browser keeps a file.
+_LOADER = """
+export default async function (component) {
+  const page = new URL(location.pathname.replace(/\\/?$/, "/"), location.origin);
+  (await import(new URL(component.data.bundle, page))).default(component);
+}
+"""
 
 
 def show_page() -> None:
-    """Draw the app for one visitor. Streamlit calls this again after each interaction."""
+    """Draw the app for one visitor. From then on the reading room talks to `routes`."""
     # A named icon or an emoji would be fetched from an outside host.
-    st.set_page_config("TumorSense", TEMPLATES / "icon.svg", layout="wide")
-    st.html(TEMPLATES / "style.css")
-    show("header", is_hosted())
+    st.set_page_config("TumorSense", _TEMPLATES / "icon.svg", layout="wide")
+    st.html(_TEMPLATES / "style.css")
+    _show("header", DISCLAIMER, is_hosted())
     try:
-        analyzer = shared_analyzer()
+        room = shared_room()
     except TumorSenseError as error:
-        show("problem", "The model cannot be loaded", str(error))
+        _show("failure", str(error))
         return
-    if "workspace" not in st.session_state:
-        st.session_state["workspace"] = Workspace(analyzer)
-    workspace: Workspace = st.session_state["workspace"]
-
-    inputs = take_inputs()
-    bar = st.empty()
-
-    def progress(done: int, total: int) -> None:
-        bar.progress(done / total, f"Analysing scan {done + 1:,} of {total:,}")
-
-    workspace.update(inputs, progress)
-    bar.empty()
-    if workspace.results:
-        _show_results(workspace)
-    else:
-        show_welcome()
-    show("footer", analyzer.model.identity, is_hosted())
+    component = st.components.v2.component("reading_room", js=_LOADER, isolate_styles=False)
+    component(key="room", data=present.settings(room.model.spec.labels) | {"bundle": _bundle()})
+    _show("footer", room.model.identity, room.hours, is_hosted())
 
 
-def _show_results(workspace: Workspace) -> None:
-    results = workspace.results
-    with st.container():
-        result = results[0]
-        if len(results) > 1:
-            result = choose_result(results, workspace.newest)
-            offer(table_downloads(results), "table")
-    show_detail(workspace, result)
-    if workspace.skipped:
-        with st.expander(f"Files that are not scans ({len(workspace.skipped):,})"):
-            show("skipped", workspace.skipped)
+def _show(macro: str, *values: object) -> None:
+    st.html(str(getattr(_JINJA.get_template("frame.html").module, macro)(*values)))
+
+
+@cache
+def _bundle() -> str:
+    """Return the script's address, which changes with it so that no browser keeps an old one."""
+    digest = hashlib.sha256((STATIC / "room.js").read_bytes()).hexdigest()
+    return f"{PREFIX}/static/room.js?v={digest[:12]}"

@@ -1,5 +1,8 @@
-"""What Streamlit runs for `tumorsense app`, once for each interaction."""
+"""What Streamlit runs for `tumorsense app`."""
+
+import streamlit as st
 
 from tumorsense.app.page import show_page
+from tumorsense.app.routes import lifespan, routes
 
-show_page()
+app = st.App(show_page, routes=routes(), lifespan=lifespan)

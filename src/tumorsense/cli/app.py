@@ -18,13 +18,12 @@ def web_app(
     ] = "127.0.0.1",
     port: Annotated[int, typer.Option(min=1, max=65535, help="The port to listen on.")] = 8501,
 ) -> None:
-    """Open the app in a browser: drop in scans, see and download the results."""
-    from tumorsense.app.launch import launch
-    from tumorsense.app.settings import MODEL_VARIABLE, shared_analyzer
+    """Open the app in a browser: drop in scans, read and correct the results."""
+    from tumorsense.app.launch import launch, url_of
+    from tumorsense.app.settings import MODEL_VARIABLE, close_room, shared_room
 
-    ipv6 = ":" in host
     try:
-        family = socket.AF_INET6 if ipv6 else socket.AF_INET
+        family = socket.AF_INET6 if ":" in host else socket.AF_INET
         socket.create_server((host, port), family=family).close()
     except OSError as error:
         cause = (error.strerror or "").partition(" (")[0]
@@ -33,8 +32,11 @@ def web_app(
         ) from None
     if model:
         os.environ[MODEL_VARIABLE] = model
-    shared_analyzer()  # A bad model stops the command, instead of failing for every visitor.
-    note(f"TumorSense is at http://{f'[{host}]' if ipv6 else host}:{port} (Ctrl-C stops it)")
+    shared_room()  # A bad model stops the command, instead of failing for every visitor.
+    note(f"TumorSense is at {url_of(host, port)} (Ctrl-C stops it)")
     if not is_loopback(host):
         note("Anyone who can reach this address can use the app. It has no login or encryption.")
-    launch(host, port)
+    try:
+        launch(host, port)
+    finally:
+        close_room()
