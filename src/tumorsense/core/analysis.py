@@ -88,11 +88,6 @@ class Analysis:
         """One for each label, before calibration. Empty when refused."""
         return self.evidence.logits
 
-    @property
-    def maps(self) -> bool | None:
-        """For callers that have not yet moved to `found`."""
-        return self.found or None
-
     @cached_property
     def heatmap(self) -> NDArray[np.float32]:
         """The reported class's Grad-CAM, from 0 to 1, on the scan's own grid."""

@@ -3,8 +3,7 @@
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
-from tumorsense.core.segmentation import Lesion as Lesion
-from tumorsense.core.segmentation import Voxel as Voxel
+from tumorsense.core.segmentation import Voxel
 
 if TYPE_CHECKING:
     import numpy as np
@@ -33,7 +32,6 @@ class Study:
     whole_brain: bool
     skull_stripped: bool
     sequence: str | None
-    lesions: tuple[Lesion, ...] = ()
 
     @property
     def key_slice(self) -> int:

@@ -1,17 +1,13 @@
-"""What kind of volume this is: brain MRI or not, and which sequence."""
+"""Whether a volume is brain MRI, and which stretch of it."""
 
 from collections.abc import Mapping
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from tumorsense.core.labels import SEQUENCES
-from tumorsense.core.scan import Scan
-from tumorsense.models.predictor import Model
-from tumorsense.preprocess.volume import Head, find_head
+from tumorsense.preprocess.volume import Head
 from tumorsense.runtime.reading import Reading
 from tumorsense.runtime.refusal import SMALLEST_SIDE, looks_like_brain
-from tumorsense.runtime.sequences import guess_sequence
 from tumorsense.runtime.volume.sampling import Sampler
 
 NOT_BRAIN = (
@@ -49,10 +45,3 @@ def brain_cells(sampler: Sampler, swept: Mapping[int, Reading]) -> range | None:
     # One rejected slice is kept at each end, and all between: a tumour may be why they look odd.
     first, last = np.flatnonzero(passed)[[0, -1]]
     return range(cells[max(first - 1, 0)], cells[min(last + 1, len(cells) - 1)] + 1)
-
-
-def sequence_hint(model: Model, scan: Scan) -> list[float]:
-    """Return a series' probabilities of SEQUENCES, judged from a few slices."""
-    head = find_head(scan)
-    guess = guess_sequence(model.spec, Sampler(model, head).glance(head.axes[0]))
-    return [guess.probabilities.get(sequence, 0) for sequence in SEQUENCES]
