@@ -119,10 +119,10 @@ def _open_item(item: Item, series: str | int | None) -> Exam:
         study_id = study_id_of(item)
         return select(Exam(name=item.name, path=item.name, study_id=study_id, series=(only,)))
     if item.kind == "volume":
-        from tumorsense.readers.volumes.study import volume_exam
+        from tumorsense.readers.exams.volumes import volume_exam
 
         return select(volume_exam(item, study_id_of(item)), series)
-    from tumorsense.readers.dicom.study import dicom_exam
+    from tumorsense.readers.exams.dicom import dicom_exam
 
     return select(dicom_exam(item), series)
 

@@ -25,7 +25,7 @@ from pydicom.uid import (
 )
 
 from tumorsense.core.errors import ReadError
-from tumorsense.readers.discovery.items import StudyKey
+from tumorsense.readers.dicom.key import StudyKey
 from tumorsense.readers.files import File, damaged
 from tumorsense.readers.inflate import Inflater
 from tumorsense.readers.limits import MAX_DICOM_BYTES

@@ -7,8 +7,9 @@ from collections.abc import Callable, Iterable, Iterator
 from tumorsense.core.errors import ReadError
 from tumorsense.core.scan import Skipped
 from tumorsense.readers import names
+from tumorsense.readers.dicom.key import StudyKey
 from tumorsense.readers.discovery import cases
-from tumorsense.readers.discovery.items import Item, StudyKey, failed
+from tumorsense.readers.discovery.items import Item, failed
 from tumorsense.readers.discovery.leftovers import DICOM_FILE, Leftovers, common_folder, folder_of
 from tumorsense.readers.discovery.studies import DicomStudies, Study
 from tumorsense.readers.discovery.walk import zip_members
@@ -72,8 +73,6 @@ class Grouper:
             elif one.files:
                 yield one.item(one.files[0].name)
         self.waiting.clear()
-
-    loose_studies = finish
 
     def in_turn(self, found: Iterable[Item | Study]) -> Iterator[Item]:
         """Yield what need not wait."""

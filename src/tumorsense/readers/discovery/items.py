@@ -4,7 +4,7 @@ import hashlib
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import date
-from typing import Literal, NamedTuple
+from typing import Literal
 
 from tumorsense.core.errors import ReadError
 from tumorsense.core.privacy import study_code
@@ -46,16 +46,6 @@ class Item:
     subject: str | None = None
     session: str | None = None
     study_date: str | None = None
-
-
-class StudyKey(NamedTuple):
-    """What the files of one DICOM study share. Careless anonymisers give many patients one UID."""
-
-    uid: str
-    patient_id: str
-    patient_name: str
-    birth_date: str
-    study_date: str
 
 
 def failed(name: str, error: object) -> Item:

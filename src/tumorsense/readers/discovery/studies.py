@@ -7,8 +7,9 @@ from dataclasses import dataclass, field
 
 from tumorsense.core.privacy import keyed_code, study_code
 from tumorsense.core.scan import Skipped
+from tumorsense.readers.dicom.key import StudyKey
 from tumorsense.readers.discovery.cases import Case
-from tumorsense.readers.discovery.items import Item, StudyKey, iso_date
+from tumorsense.readers.discovery.items import Item, iso_date
 from tumorsense.readers.files import File
 
 _AMBIGUOUS = "It has this study's UID and patient ID, but another name, birth date or study date."

@@ -30,7 +30,8 @@ def not_a_slice(pixels: NDArray[Any], small: NDArray[np.uint8]) -> str | None:
         return "It is a mask or a drawing, not a scan: it has only a few flat greys."
     rows = pixels[:: 1 + len(pixels) // 8].astype(np.float64).ravel()
     steps, spread = rows[1:] - rows[:-1], rows - rows.mean()
-    if steps @ steps > 1.6 * (spread @ spread):  # Twice, if neighbours have nothing in common.
+    # It is twice where neighbours have nothing in common. Fine print comes close, on a flat page.
+    if steps @ steps > 1.6 * (spread @ spread) and np.mean(steps == 0) < 0.25:
         return "It is noise, not a scan."
     return None
 

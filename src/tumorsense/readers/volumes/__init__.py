@@ -1,5 +1,5 @@
 """NIfTI, NRRD and MHA."""
 
-from tumorsense.readers.volumes.read import VOLUME_SUFFIXES, read_volume
+from tumorsense.readers.volumes.read import read_volume
 
-__all__ = ["VOLUME_SUFFIXES", "read_volume"]
+__all__ = ["read_volume"]

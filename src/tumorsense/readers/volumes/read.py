@@ -12,8 +12,6 @@ from tumorsense.readers.volumes.mha import read_mha
 from tumorsense.readers.volumes.nifti import nifti_sizes, read_nifti
 from tumorsense.readers.volumes.nrrd import read_nrrd
 
-VOLUME_SUFFIXES = (".nii", ".nii.gz", ".nrrd", ".mha")
-
 _READERS: dict[str | None, Callable[[BinaryIO, str], Scan]] = {
     "nifti": read_nifti,
     "nrrd": read_nrrd,
