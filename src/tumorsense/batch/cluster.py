@@ -54,6 +54,8 @@ def cluster_runner(job: Job, address: str) -> Iterator[Runner]:
 def _pool(job: Job) -> WorkerPool:
     with _POOLS_LOCK:
         if job not in _POOLS:
+            for other in _POOLS.values():  # A client that was killed never says goodbye.
+                other.release()
             size = get_worker().state.nthreads
             _POOLS[job] = WorkerPool(job.folder / locate(job.model), size, threads=1)
         return _POOLS[job]

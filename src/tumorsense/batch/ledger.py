@@ -13,8 +13,6 @@ from itertools import compress, count, takewhile
 from pathlib import Path
 from typing import BinaryIO, NamedTuple
 
-from filelock import lock_descriptor
-
 from tumorsense.batch.forms import Form, Row
 from tumorsense.batch.stamps import Stamp, digest, named_sources
 from tumorsense.core.errors import TumorSenseError
@@ -162,6 +160,8 @@ def has_unread(record: Record) -> bool:
 @contextmanager
 def open_ledger(path: Path, form: Form) -> Iterator[Ledger]:
     """Claim a results file for this run. Any other kind of file with that name is refused."""
+    from filelock import lock_descriptor  # Slow to import, and most runs write no such file.
+
     if path.is_file():
         form.check(path)
     path.parent.mkdir(parents=True, exist_ok=True)

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from functools import partial
 
 from tumorsense.batch.job import Job
 from tumorsense.batch.stream import Runner
@@ -22,4 +21,4 @@ def local_runner(job: Job, workers: int | None, single: bool) -> Iterator[Runner
     """
     size = 1 if single else workers or usable_cores()
     with WorkerPool(job.model, size, threads=None if single and not workers else 1) as pool:
-        yield Runner(pool.load(), size, partial(pool.submit, process, pool, job))
+        yield Runner(pool.load(), size, lambda item: pool.submit(process, pool, job, item))

@@ -82,7 +82,7 @@ def predict(
     connect = _connection(job, workers, scheduler)
     try:
         with (
-            Progress(paths) as progress,
+            Progress(paths, identify) as progress,
             start_run(
                 paths,
                 job,

@@ -23,13 +23,19 @@ _MOST_SKIPS = 10
 class Progress:
     """Counts scans by status. The share that is done is of files, which are quick to count.
 
+    Args:
+        paths: What the run was given.
+        identify: Whether files that lie among DICOM studies may be named.
+
     Attributes:
         statuses: Of this run's scans.
     """
 
-    def __init__(self, paths: Sequence[str]) -> None:
+    def __init__(self, paths: Sequence[str], identify: bool = False) -> None:
         self.statuses: Counter[str] = Counter()
-        self._paths = paths
+        self._paths, self._identify = paths, identify
+        self._first_skips: list[Skipped] = []
+        self._saw_dicom = False
         self._total = self._files = self._passed = self._skips = 0
         self._bar: Bar | None = None
         self._screen, self._ended = Lock(), Event()
@@ -41,8 +47,13 @@ class Progress:
     def __exit__(self, *_: object) -> None:
         with self.paused():
             self._ended.set()
-            if self._skips > _MOST_SKIPS:
-                note(f"Skipped {self._skips - _MOST_SKIPS:,} more files that are not scans.")
+            # A letter among a patient's images is often named after them, and logs get shared.
+            named = self._first_skips if self._identify or not self._saw_dicom else []
+            for what, why in named:
+                note(f"Skipped {what}: {why}")
+            if rest := self._skips - len(named):
+                advice = "" if named else " --identify names them."
+                note(f"Skipped files that are not scans: {rest:,}{' more' * bool(named)}.{advice}")
 
     @contextmanager
     def paused(self) -> Iterator[None]:
@@ -56,17 +67,18 @@ class Progress:
         """Count a scan that has its result."""
         self.statuses[status] += 1
         self._files += _on_disk(item)
+        self._saw_dicom |= item.kind == "dicom"
 
     def pass_over(self, item: Item) -> None:
         """Count a scan that an earlier run did."""
         self._passed += _on_disk(item)
+        self._saw_dicom |= item.kind == "dicom"
 
     def skip(self, skipped: Skipped) -> None:
-        """Name a file that is not a scan. Past the first few they are only counted."""
+        """Note a file that is not a scan. The first few are named at the end."""
         self._skips += 1
         if self._skips <= _MOST_SKIPS:
-            with self.paused():
-                note(f"Skipped {skipped.what}: {skipped.why}")
+            self._first_skips.append(skipped)
 
     def _count(self) -> None:
         seen: set[Path] = set()  # A path that is no folder gives one entry too.

@@ -42,7 +42,7 @@ def send(
     classes = defaultdict(list)
     for path in files:
         classes[read_file_meta_info(path).MediaStorageSOPClassUID].append(path)
-    refusals = set()
+    refusals: set[Refusal] = set()
     for kind, paths in classes.items():
         association = _associate(title, destination, kind)
         if association.is_established:

@@ -16,7 +16,7 @@ from tumorsense.server.intake import UPLOAD_BODY, Intake, upload_name
 from tumorsense.server.queue import Queue
 from tumorsense.server.schema import Health, ModelInfo, Options, Problem
 from tumorsense.server.settings import Settings
-from tumorsense.workers.pool import UnexpectedError
+from tumorsense.workers.pool import UnexpectedError, WorkerError
 from tumorsense.writers.records import Record
 
 _log = logging.getLogger(__name__)
@@ -65,6 +65,8 @@ def create_app(queue: Queue, settings: Settings) -> FastAPI:
             _log.error("An analysis failed: %s", error)
             raise HTTPException(500, "The analysis failed. The server's log says why.") from None
         except ReadError as error:
+            if isinstance(error, WorkerError):
+                _log.warning("%s", error)
             raise HTTPException(422, _valid(str(error))) from None
         return Response(text, media_type="application/json")
 

@@ -135,6 +135,12 @@ class WorkerPool:
 
         return self._executor.map(attempt, scans, buffersize=_AHEAD * self.size)
 
+    def release(self) -> None:
+        """End the workers that have nothing to do. A later call starts others."""
+        with self._changed:
+            while self._idle:
+                self._idle.pop().close()
+
     def close(self) -> None:
         """End every worker at once, busy or not, and start no more."""
         with self._changed:
