@@ -131,6 +131,16 @@ def test_a_zip_beside_the_study_is_part_of_it_and_an_inner_zip_is_a_concern(tmp_
     assert "POST" not in next(find_items([tmp_path / "outer.zip"])).error
 
 
+@pytest.mark.parametrize(
+    ("name", "concerns"), [("POST.tar.gz", 1), ("POST.7z", 1), ("POST", 1), ("letter.docx", 0)]
+)
+def test_an_archive_that_is_not_opened_is_a_concern(tmp_path, name, concerns):
+    pre(tmp_path)
+    (tmp_path / name).write_bytes(b"packed" if "T." in name else b"PK\x03\x04")
+    exam = open_exam(tmp_path)
+    assert (len(exam.concerns), len(exam.skipped)) == (concerns, 1)
+
+
 def test_one_study_in_two_zips_is_one_item(tmp_path):
     pre(tmp_path)
     post(tmp_path / "POST")

@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 
-_VOLUME_SUFFIX = re.compile(r"\.(nii|nrrd|mha)(\.[^/\\]*)?$", re.IGNORECASE)
+_VOLUME_SUFFIX = re.compile(r"\.(nii|nrrd|mha|mhd|n?hdr)(\.[^/\\]*)?$", re.IGNORECASE)
 _SCAN_SUFFIX = re.compile(
     r"\.(jpe?g|jfif|png|tiff?|bmp|webp|gif|dcm|dicom|ima|nii(\.gz)?|nrrd|mha|zip)$", re.IGNORECASE
 )
@@ -22,6 +22,7 @@ _SYSTEM = ("__macosx", "thumbs.db", "desktop.ini", ".ds_store")
 _TEMPORARY = re.compile(r"tmp|temp|partial|incoming|incomplete", re.IGNORECASE)
 _SLICE = re.compile(r"\.(dcm|dicom|ima)(\.|$)|^[^.]*\d[^.]*$|\.\d+$|^\..*\d", re.IGNORECASE)
 _RESULT = re.compile(r"_ts-[0-9a-f]{8}(-\d+)?_[a-z.]+$")
+_ARCHIVE = re.compile(r"\.(tar|tgz|7z|rar|(tar|dcm|ima|nii)\.(gz|bz2|xz|zst))$", re.IGNORECASE)
 _JOURNAL = re.compile(r"tumorsense(\.\d+)?\.jsonl")
 _SUMMARY = re.compile(r"index(\.\d+)?\.html|lesions(\.\d+)?\.csv")
 
@@ -53,6 +54,11 @@ def may_be_in_transit(name: str, folder: bool) -> bool:
     if name.startswith("._") or name.lower() in _SYSTEM:
         return False
     return not folder or bool(_TEMPORARY.search(name))
+
+
+def is_other_archive(name: str) -> bool:
+    """Whether the extension is that of an archive or a compressed scan which is not read."""
+    return bool(_ARCHIVE.search(name))
 
 
 def may_be_slice(name: str, head: bytes) -> bool:

@@ -3,6 +3,7 @@
 import os
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator
+from pathlib import Path
 
 from tumorsense.core.errors import ReadError
 from tumorsense.core.scan import Skipped
@@ -123,9 +124,7 @@ class _Tree:
         if self._root is None:
             return False
         below = file.name if self._root == os.curdir else file.name.removeprefix(self._root)
-        return any(
-            part.startswith(".") and part.strip(".") for part in below.replace("\\", "/").split("/")
-        )
+        return any(part.startswith(".") for part in below.replace("\\", "/").split("/"))
 
     def _unlisted(self, folder: Item) -> Iterator[Item]:
         self._leftovers.unread(skipped_for(folder.name, ReadError(folder.error)))
@@ -166,6 +165,8 @@ class _Tree:
             self._json[file.name] = file
         elif names.claims_to_be_scan(name):
             yield failed(file.name, error)
+        elif names.is_other_archive(name) and not self.strict:
+            self._leftovers.archive(file)
         elif names.may_be_slice(name, head):
             self._leftovers.broken(file, _anonymous(file, error), certain=False)
         else:
@@ -184,7 +185,9 @@ class _Tree:
             yield self._volumes[file]
 
     def _zip(self, file: File) -> Iterator[Item | Study]:
-        if not file.name.lower().endswith(".zip"):  # Office files and the like are zips.
+        if "." not in names.base_name(file.name):
+            self._leftovers.archive(file)
+        elif not file.name.lower().endswith(".zip"):  # Office files and the like are zips.
             self._leftovers.stray(Skipped(file.name, "It is not a scan."))
         elif file.member:
             raise ReadError(f"{file.name} is a zip inside a zip. Unzip the outer one first.")
@@ -233,7 +236,7 @@ class _Tree:
         for name in (own, *(os.path.join(at, cases.DATASET) for at in (folder, above))):  # noqa: PTH118
             if known := self._json.get(name) or self._json.get(name.replace("\\", "/")):
                 yield known
-            elif on_disk and (path := type(file.path)(name)).is_file():
+            elif on_disk and (path := Path(name)).is_file():
                 yield File(path, name)
 
     def _name_dicom(self) -> None:

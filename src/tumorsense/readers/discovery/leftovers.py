@@ -32,6 +32,12 @@ class Leftovers:
         """Add a zip, folder or hidden file whose contents are not known."""
         self._unread.append(note)
 
+    def archive(self, file: File) -> None:
+        """Add an archive that is not opened, and may hold a series or nothing of note."""
+        note = Skipped(file.name, "It is an archive that is not read. Unpack it first.")
+        self.unread(note)
+        self.stray(note)
+
     def broken(self, file: File, error: ReadError, certain: bool) -> None:
         """Add a file that is, or if not `certain` may be, DICOM, but does not say whose."""
         self._broken[folder_of(file.name)].append((file, error, certain))

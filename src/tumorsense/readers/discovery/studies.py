@@ -45,7 +45,8 @@ class Study:
     def item(self, name: str) -> Item:
         """Return it as it stands."""
         key, files = self.key, tuple(self.files)
-        skipped, unread = tuple(dict.fromkeys(self.skipped)), tuple(dict.fromkeys(self.unread))
+        doubted = dict.fromkeys(self.unread)
+        skipped, unread = tuple(one for one in self.skipped if one not in doubted), tuple(doubted)
         if isinstance(key, Case):
             return Item(
                 name,
