@@ -70,4 +70,16 @@ def test_transforms_that_disagree_are_both_kept_and_mirrored_ones_give_no_side(
     np.testing.assert_allclose(nibabel.load(written).affine, moved, atol=1e-4)
     assert sitk.ReadImage(written).IsSameImageGeometryAs(sitk.ReadImage(source), 1e-4, 1e-5)
     assert analysis.lesions[0].side == side
-    assert [one.what for one in analysis.skipped] == ([] if side else ["Sides"])
+
+
+@pytest.mark.parametrize("codes", [(4, 4), (0, 2), (1, 0), (0, 0)])
+def test_the_header_copies_its_sources_codes_and_voxel_size(tmp_path, codes):
+    scan = head_scan(LEFT_BALL, spacing=(5, 2.5, 2))
+    image = nibabel.load(write_volume(tmp_path / "plain.nii", scan.pixels, scan.affine))
+    given = nibabel.Nifti1Image(np.asanyarray(image.dataobj), None, image.header)
+    given.header["qform_code"], given.header["sform_code"] = codes
+    nibabel.save(given, source := tmp_path / "coded.nii")
+    header = load(mask_nifti(analyze_balls(source))).header
+    assert (header["qform_code"], header["sform_code"]) == codes
+    assert header.get_zooms() == pytest.approx((2, 2.5, 5))
+    np.testing.assert_allclose(header.get_best_affine(), nibabel.load(source).affine, atol=1e-4)

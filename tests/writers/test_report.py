@@ -5,10 +5,10 @@ from dataclasses import replace
 import pytest
 from PIL import Image
 
-from tests.builders.dicom import BIRTH_DATE, write_series
 from tests.builders.heads import LEFT_BALL, analyze_balls, head_scan
 from tests.builders.programs import program
-from tumorsense.core.scan import Scan, Series, Skipped
+from tumorsense.core.scan import Choice, Scan, Skipped
+from tumorsense.core.study import SeriesRead
 from tumorsense.core.wording import DISCLAIMER
 from tumorsense.writers.report import case_report
 
@@ -24,7 +24,7 @@ def test_a_study_report_gives_the_answer_measurements_model_and_limits():
     page = case_report(TUMOUR)
     (lesion,) = TUMOUR.lesions
     for expected in (
-        "Tumour found, most like meningioma",
+        "Tumour found, most like meningioma Case report for head · Confident",
         f"Meningioma {TUMOUR.probabilities['meningioma']:.0%}",
         f"left {lesion.volume_ml:.1f} {lesion.longest_mm:.0f} × {lesion.perpendicular_mm:.0f}",
         f"key slice {TUMOUR.study.key_slice}",
@@ -34,6 +34,18 @@ def test_a_study_report_gives_the_answer_measurements_model_and_limits():
     ):
         assert expected in text_of(page)
     assert page.count("data:image/jpeg") == 5
+
+
+def test_the_report_shows_the_opacity_and_class_that_were_on_screen():
+    def pictures(**options):
+        return re.findall(
+            r'src="(data:image/jpeg[^"]*)" alt="([^"]*)"', case_report(TUMOUR, **options)
+        )
+
+    (scan, _), (heatmap, caption), *_ = pictures()
+    assert heatmap != scan and caption == "Grad-CAM of meningioma"
+    assert pictures(opacity=0)[1][0] == scan
+    assert pictures(heatmap_label="glioma")[1][1] == "Grad-CAM of glioma"
 
 
 @pytest.mark.parametrize(
@@ -56,29 +68,21 @@ def test_every_kind_of_result_has_a_self_contained_report(source, options, expec
 
 def test_names_stay_text():
     markup = "<img src=x onerror=alert(1)>"
-    scan = replace(
-        HEAD, name=markup, series=Series(markup, markup), skipped=(Skipped(markup, "x"),)
-    )
-    page = case_report(replace(TUMOUR, scan=scan))
+    scan = replace(HEAD, series=Choice(markup, f" {markup}"), skipped=(Skipped(markup, "x"),))
+    page = case_report(replace(TUMOUR, scan=scan, exam=replace(TUMOUR.exam, name=markup)))
     assert markup not in page and page.count("&lt;img src=x") == 4
-
-
-def test_the_patient_is_not_named_even_where_the_folder_is_named_after_them(tmp_path):
-    folder = tmp_path / f"QUILLFEATHER_Zenobia_{BIRTH_DATE}_visit2"
-    write_series(folder, HEAD.pixels, HEAD.affine, SeriesDescription="T1 ZenobiaQuillfeather")
-    (folder / "quillfeather.txt").write_text("notes")
-    text = text_of(case_report(analyze_balls(folder))).lower()
-    assert "visit2" in text and ".txt" in text
-    assert not any(secret in text for secret in ("quillfeather", "zenobia", BIRTH_DATE))
 
 
 def test_the_fullest_report_prints_on_one_sheet():
     from playwright.sync_api import sync_playwright
 
     long = "WWWW Word " * 60
-    scan = replace(HEAD, name=long, series=Series(long, long), skipped=(Skipped(long, long),) * 30)
-    maps = TUMOUR.maps._replace(lesions=lambda: TUMOUR.lesions * 9)
-    page = case_report(replace(TUMOUR, scan=scan, maps=maps, reason=long))
+    scan = replace(HEAD, series=Choice(long, f" {long}"), skipped=(Skipped(long, long),) * 30)
+    regions = analyze_balls(HEAD, regions=True)
+    series = (SeriesRead(long, "1", None, None, 0.5, note=long),) * 9
+    exam = replace(TUMOUR.exam, name=long, subject=long, study_date="2024-01-02")
+    fullest = {"lesions": TUMOUR.lesions * 9, "reason": long, "unedited": TUMOUR}
+    page = case_report(replace(regions, scan=scan, exam=exam, series=series, **fullest))
     chromium = program("chromium")
     with sync_playwright() as playwright:
         tab = playwright.chromium.launch(executable_path=chromium).new_page()

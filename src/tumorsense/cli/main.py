@@ -11,8 +11,10 @@ from typer.core import TyperGroup
 from tumorsense.cli.app import web_app
 from tumorsense.cli.audit import audit
 from tumorsense.cli.calibrate import calibrate
+from tumorsense.cli.compare import compare
 from tumorsense.cli.demo import demo
 from tumorsense.cli.evaluate import evaluate
+from tumorsense.cli.measure import measure
 from tumorsense.cli.pacs import pacs
 from tumorsense.cli.predict import predict
 from tumorsense.cli.serve import serve
@@ -70,6 +72,8 @@ def _options(
 app.command()(demo)
 app.command("app")(web_app)
 app.command()(predict)
+app.command()(measure)
+app.command()(compare)
 app.command()(audit)
 app.command()(evaluate)
 app.command()(train)

@@ -1,7 +1,7 @@
 """What the commands that read a dataset share: its options, progress bars and printed tables."""
 
 import tempfile
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -112,9 +112,14 @@ def stages() -> Iterator[Progress]:
 def print_tables(tables: Iterable[Table]) -> None:
     """Print aligned columns on standard output."""
     for table in tables:
-        lines = [[printable(cell) for cell in line] for line in (table.header, *table.rows)]
-        widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
-        typer.secho(printable(table.title), bold=True)
-        for line in lines:
-            typer.echo("  " + "  ".join(map(str.ljust, line, widths, strict=False)).rstrip())
-        typer.echo()
+        print_table(*table)
+
+
+def print_table(title: str, header: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
+    """Print a title and aligned columns on standard output."""
+    lines = [[printable(cell) for cell in line] for line in (header, *rows)]
+    widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
+    typer.secho(printable(title), bold=True)
+    for line in lines:
+        typer.echo("  " + "  ".join(map(str.ljust, line, widths, strict=False)).rstrip())
+    typer.echo()

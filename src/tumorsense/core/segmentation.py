@@ -25,6 +25,9 @@ UNNAMED: Final = "tumor"
 TOTAL: Final = "total"
 """Among volumes, the key of all that is outlined."""
 
+MOST_TARGETS: Final = 3
+"""How many lesions RANO 2.0 follows."""
+
 
 def volume_names(regions: Sequence[Region]) -> tuple[str, ...]:
     """Return the keys of `volumes_ml`, in order."""
@@ -131,9 +134,9 @@ class Lesion:
 
 
 def sum_of_products(lesions: Iterable[Lesion]) -> float:
-    """Add up the products of RANO's target lesions: the three largest measurable ones."""
+    """Add up the products of RANO's target lesions: the largest measurable ones."""
     products = sorted(each.rano_product_mm2 or 0 for each in lesions if each.measurable)
-    return round(float(sum(products[-3:])), 1)
+    return round(float(sum(products[-MOST_TARGETS:])), 1)
 
 
 def bounding_box(*masks: NDArray[np.bool_]) -> tuple[slice, ...]:

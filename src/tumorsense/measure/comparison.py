@@ -9,8 +9,8 @@ from numpy.typing import NDArray
 
 from tumorsense.core.errors import TumorSenseError
 from tumorsense.core.labels import SEQUENCE_NAMES, mask_region
-from tumorsense.core.segmentation import TOTAL, UNNAMED, Lesion, sum_of_products
-from tumorsense.measure.lesions import find_lesions
+from tumorsense.core.segmentation import MOST_TARGETS, TOTAL, UNNAMED, Lesion, sum_of_products
+from tumorsense.measure.lesions import ENHANCING, find_lesions
 from tumorsense.measure.matching import Match, lesion_points, match
 from tumorsense.measure.measurement import Measurement
 from tumorsense.measure.registration import RegistrationError, register
@@ -29,7 +29,7 @@ class Timepoint:
     """One date of a comparison. A change from nothing has no percentage.
 
     Attributes:
-        measurement: With the region that is compared as its mask.
+        measurement: With only the regions that every date shows.
         matrix: From the last date's LPS millimetres to this one's. None if it did not register.
         volume_ml: Of that region.
         baseline_change_percent: Against the first date.
@@ -74,6 +74,7 @@ class Comparison:
         volume_change_percent: None if there was nothing on the first date.
         within_measurement_error: Whether it is below `measurement_error_percent`.
         region_changes_percent: For each volume that is known on both dates.
+        sum_of_products_before_mm2: Of up to three lesions that are measurable on either date.
         lesions: Largest change first. None if the two scans did not register.
         timepoints: Every date, the earliest first.
         warnings: Sentences on what limits the comparison.
@@ -111,7 +112,7 @@ def compare_measurements(given: Sequence[Measurement]) -> Comparison:
     dated = all(each.exam.study_date for each in given)
     dates = _alike(sorted(given, key=lambda m: m.exam.study_date or "") if dated else given)
     warnings = list(_warnings(given, dated))
-    volumes = [_volume(each.lesions) for each in dates]
+    volumes = [_mask_volume(each) for each in dates]
     timepoints = []
     for at, each in enumerate(dates):
         try:
@@ -134,7 +135,7 @@ def compare_measurements(given: Sequence[Measurement]) -> Comparison:
     lesions = None if matrix is None else _lesion_changes(first, last, matrix, error)
     if any(each.change == "not_covered" for each in lesions or ()):
         warnings.append("A lesion lies outside the other date's scan, and counts in the change.")
-    products = sum_of_products(first.lesions), sum_of_products(last.lesions)
+    products = _sums_of_products(first, last, lesions)
     return Comparison(
         region=last.mask_region,
         before_ml=volumes[0],
@@ -153,7 +154,7 @@ def compare_measurements(given: Sequence[Measurement]) -> Comparison:
 
 
 def _alike(dates: Sequence[Measurement]) -> list[Measurement]:
-    """Return the dates with one region as their mask, or raise if they share none."""
+    """Return the dates with only the regions that all of them show, or raise if there is none."""
     shown = [_regions_shown(each) for each in dates]
     known = [names for names in shown if names]
     shared = [name for names in known[:1] for name in names if all(name in k for k in known)]
@@ -168,7 +169,7 @@ def _alike(dates: Sequence[Measurement]) -> list[Measurement]:
             f"These cannot be compared: {marks}. Choose one sequence with --series, or say what "
             "given masks mark, as in --labels 1=core."
         )
-    return [_of_region(each, shared[0]) if shared else each for each in dates]
+    return [_narrowed(each, shared) if shared else each for each in dates]
 
 
 def _regions_shown(measurement: Measurement) -> list[str]:
@@ -180,10 +181,11 @@ def _regions_shown(measurement: Measurement) -> list[str]:
     return [implied] if implied else []
 
 
-def _of_region(measurement: Measurement, region: str) -> Measurement:
-    if measurement.segmentation.region in (region, UNNAMED):
+def _narrowed(measurement: Measurement, shared: Sequence[str]) -> Measurement:
+    own = measurement.segmentation
+    if own.region == UNNAMED or (own.region == shared[0] and own.masks.keys() == set(shared)):
         return measurement
-    segmentation = replace(measurement.segmentation, region=region)
+    segmentation = replace(own, masks={name: own.masks[name] for name in shared}, region=shared[0])
     return replace(measurement, segmentation=segmentation, lesions=find_lesions(segmentation))
 
 
@@ -228,23 +230,50 @@ def _lesion_changes(
             change = "new" if seen else "not_covered"
         else:
             change = "gone" if in_view(points, last.scan) > 0.5 else "not_covered"
-        within = bool(earlier and later) and _is_within(old, new, error, (first, last))
+        within = _is_within(old, new, error, (first, last))
         middle = points[np.linalg.norm(points - points.mean(axis=0), axis=1).argmin()]
         side, centre = (later or earlier)[0].side, tuple(middle.tolist())
         return LesionChange(change, *pair, side, old, new, _percent(old, new), within, centre)
 
     changes = map(describe, match(before, after, voxel_mm))
-    return tuple(sorted(changes, key=lambda each: -abs(each.after_ml - each.before_ml)))
+    return tuple(sorted(changes, key=lambda c: (-abs(c.after_ml - c.before_ml), -c.after_ml)))
+
+
+def _sums_of_products(
+    first: Measurement, last: Measurement, changes: Sequence[LesionChange] | None
+) -> tuple[float, float]:
+    """Follow the same targets on both dates, also where one is too small to be measurable."""
+    if changes is None:
+        return sum_of_products(first.lesions), sum_of_products(last.lesions)
+    targets = []
+    for change in changes:
+        dates = [first.lesions[n] for n in change.before], [last.lesions[n] for n in change.after]
+        # Enhancement that has gone counts as nothing, and not as the core that remains.
+        if any(each.rano_region == ENHANCING for date in dates for each in date):
+            old, new = ([each for each in date if each.rano_region == ENHANCING] for date in dates)
+            dates = old, new
+        if any(each.measurable for date in dates for each in date):
+            targets.append([sum_of_products(date) or _largest_product(date) for date in dates])
+    followed = sorted(targets, key=max)[-MOST_TARGETS:]
+    before, after = (round(float(sum(each[at] for each in followed)), 1) for at in (0, 1))
+    return before, after
+
+
+def _largest_product(lesions: Sequence[Lesion]) -> float:
+    return max((each.rano_product_mm2 or 0.0 for each in lesions), default=0.0)
 
 
 def _region_changes(first: Measurement, last: Measurement) -> dict[str, float | None]:
-    alike = first.segmentation.masks.keys() == last.segmentation.masks.keys()
     pairs = {name: (old, last.volumes_ml.get(name)) for name, old in first.volumes_ml.items()}
     return {
         name: _percent(old, new)
         for name, (old, new) in pairs.items()
-        if old is not None and new is not None and (alike or name != TOTAL)
+        if old is not None and new is not None
     }
+
+
+def _mask_volume(measurement: Measurement) -> float:
+    return measurement.volumes_ml[measurement.mask_region or TOTAL] or 0.0
 
 
 def _volume(lesions: Sequence[Lesion]) -> float:
@@ -257,6 +286,4 @@ def _percent(old: float, new: float) -> float | None:
 
 def _is_within(old: float, new: float, error: float, dates: Sequence[Measurement]) -> bool:
     voxel_ml = max(each.segmentation.voxel_ml or 0 for each in dates)
-    return bool(old) == bool(new) and abs(new - old) < max(
-        old * error / 100, _ERROR_VOXELS * voxel_ml
-    )
+    return abs(new - old) < max(old * error / 100, _ERROR_VOXELS * voxel_ml)

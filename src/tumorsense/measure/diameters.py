@@ -17,6 +17,7 @@ _MOST_POINTS = 64  # Of an edge. A line between two of them is within 1% of the 
 _MOST_SAMPLES = 384  # Along a line.
 _AT_ONCE = 128
 _SLICES_TRIED = 5
+_PINHOLE_MM2 = 10.0  # A smaller hole is noise in the mask, and no cavity.
 
 
 class Line(NamedTuple):
@@ -58,8 +59,18 @@ def largest_cross(slices: NDArray[np.uint8], spacing: Spacing) -> Cross:
     """
     areas = np.count_nonzero(slices, axis=(1, 2))
     largest = [int(at) for at in np.argsort(-areas, kind="stable")[:_SLICES_TRIED] if areas[at]]
-    crosses = (Cross(at, *_cross(slices[at], spacing)) for at in largest)
+    crosses = (
+        Cross(at, *_cross(_without_pinholes(slices[at], spacing), spacing)) for at in largest
+    )
     return max(crosses, key=lambda cross: round(cross.product, 6))
+
+
+def _without_pinholes(mask: NDArray[np.uint8], spacing: Spacing) -> NDArray[np.uint8]:
+    outside = np.pad(mask == 0, 1, constant_values=True).view(np.uint8)
+    _, numbers, stats, _ = cv2.connectedComponentsWithStats(outside, connectivity=4)
+    small = stats[:, cv2.CC_STAT_AREA] * np.prod(spacing) < _PINHOLE_MM2
+    small[numbers[0, 0]] = False
+    return np.asarray((mask > 0) | small[numbers[1:-1, 1:-1]], np.uint8)
 
 
 def _cross(mask: NDArray[np.uint8], spacing: Spacing) -> tuple[Line, Line]:

@@ -16,8 +16,10 @@ from tumorsense.measure.diameters import calipers, largest_cross
 from tumorsense.measure.laterality import side_of
 from tumorsense.preprocess.volume import Head, find_head
 
+ENHANCING = "enhancing"
+"""The region that RANO measures where it is known."""
+
 _SMALLEST_MEASURABLE_MM = 10.0
-_ENHANCING = "enhancing"
 
 
 class Component(NamedTuple):
@@ -92,10 +94,10 @@ def _measure(segmentation: Segmentation, head: Head, part: Component) -> Lesion:
 
 def _with_rano(lesion: Lesion, segmentation: Segmentation, head: Head, part: Component) -> Lesion:
     axis, region, inside = head.axes[0], segmentation.region, part.inside
-    if _ENHANCING in segmentation.masks:
-        enhancing = inside & head.upright.apply(segmentation.masks[_ENHANCING])[part.box]
+    if ENHANCING in segmentation.masks:
+        enhancing = inside & head.upright.apply(segmentation.masks[ENHANCING])[part.box]
         if enhancing.any():
-            region, inside = _ENHANCING, enhancing
+            region, inside = ENHANCING, enhancing
     slices = _stack(inside, axis)
     cross = largest_cross(slices, head.upright.pixel_spacing(axis))
     long, short = round(cross.long.mm, 1), round(cross.short.mm, 1)

@@ -49,13 +49,9 @@ def match(
     """
     links = np.zeros((2, 0), int)
     if before and after:
-        owners = [np.repeat(range(len(date)), list(map(len, date))) for date in (before, after)]
-        tree = KDTree(np.concatenate(after), balanced_tree=False, compact_nodes=False)
-        gaps, nearest = tree.query(
-            np.concatenate(before), distance_upper_bound=max(_NEAR_MM, 0.75 * voxel_mm)
-        )
-        near = np.isfinite(gaps)
-        links = np.array([owners[0][near], len(before) + owners[1][nearest[near]]])
+        reach = max(_NEAR_MM, 0.75 * voxel_mm)
+        links = np.hstack([_nearest(before, after, reach), _nearest(after, before, reach)[::-1]])
+        links[1] += len(before)
     count = len(before) + len(after)
     graph = coo_array((np.ones(links.shape[1]), tuple(links)), shape=(count, count))
     groups, numbers = connected_components(graph, directed=False)
@@ -64,3 +60,14 @@ def match(
         Match(*(tuple(np.flatnonzero(date == group).tolist()) for date in (earlier, later)))
         for group in range(groups)
     ]
+
+
+def _nearest(
+    lesions: list[NDArray[np.float64]], others: list[NDArray[np.float64]], reach: float
+) -> NDArray[np.int64]:
+    """Return, for each voxel that has another within reach, the places of their two lesions."""
+    owners = [np.repeat(range(len(date)), list(map(len, date))) for date in (lesions, others)]
+    tree = KDTree(np.concatenate(others), balanced_tree=False, compact_nodes=False)
+    gaps, nearest = tree.query(np.concatenate(lesions), distance_upper_bound=reach)
+    near = np.isfinite(gaps)
+    return np.array([owners[0][near], owners[1][nearest[near]]])

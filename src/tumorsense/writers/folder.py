@@ -21,8 +21,6 @@ def save_files(files: Mapping[str, bytes], exam: ExamInfo, folder: Path) -> dict
     A file that is already there with the same bytes is reused. If any differs, as a mask does once
     someone has corrected it, the whole set takes the next free number.
     """
-    if isinstance(exam, str):  # Until callers have moved.
-        exam = ExamInfo(name=exam, path=exam, study_id="")
     stem = output_stem(exam)
     try:
         for start in chain([stem], (f"{stem}-{number}" for number in count(2))):

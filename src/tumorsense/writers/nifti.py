@@ -44,8 +44,8 @@ def volume_nifti(values: NDArray[Any], scan: Scan | None, title: str = "") -> by
     # NIfTI counts (column, row, slice). Without an affine, the file claims no geometry either.
     image = Nifti1Image(values.reshape(-1, *values.shape[-2:]).T, None)
     if forms := scan.forms:  # With the source's own, every viewer places the map as the scan.
-        image.set_qform(*forms.qform)
-        image.set_sform(*forms.sform)
+        image.header.set_qform(*forms.qform)
+        image.header.set_sform(*forms.sform)
         image.header["pixdim"][1 : 1 + len(forms.voxel_size)] = forms.voxel_size
         image.header["xyzt_units"] = forms.units
     elif scan.affine is not None:

@@ -69,6 +69,3 @@ def _stored_digest(path: Path) -> str | None:
 
 def _digest(content: bytes) -> str:
     return hashlib.sha256(content).hexdigest()
-
-
-check_sealed, write_sealed = check_report, write_report

@@ -6,7 +6,7 @@ The classes' docstrings are published in the OpenAPI document. Nothing here impo
 
 import json
 from dataclasses import fields
-from typing import TYPE_CHECKING, Any, Literal, TypedDict, cast
+from typing import TYPE_CHECKING, Any, Literal, TypedDict, cast, is_typeddict
 
 from tumorsense.core.segmentation import Side, sum_of_products
 from tumorsense.core.wording import DISCLAIMER
@@ -167,8 +167,23 @@ class MeasurementRecord(ExamRecord, SizesRecord):
     disclaimer: str
 
 
+def _inherit_descriptions(schema: dict[str, Any], cls: Any) -> None:
+    """pydantic reads the docstrings of a class's own fields only."""
+    from pydantic import TypeAdapter
+
+    for base in filter(is_typeddict, cls.__orig_bases__):
+        for name, field in TypeAdapter(base).json_schema()["properties"].items():
+            if "description" in field:
+                schema["properties"][name]["description"] = field["description"]
+
+
 # What `pydantic.with_config` would set, without the time that importing it takes.
-cast(Any, Record).__pydantic_config__ = {"use_attribute_docstrings": True, "extra": "forbid"}
+for _base in (ExamRecord, SizesRecord):
+    cast(Any, _base).__pydantic_config__ = {
+        "use_attribute_docstrings": True,
+        "extra": "forbid",
+        "json_schema_extra": _inherit_descriptions,
+    }
 
 
 def error_record(path: str, reason: str, model: str, item: Item | None = None) -> Record:
@@ -341,20 +356,3 @@ def _plain(instance: Any, *left_out: str) -> dict[str, Any]:
     """Return a dataclass's fields, with lists for tuples as JSON gives them back."""
     values = {f.name: getattr(instance, f.name) for f in fields(instance) if f.name not in left_out}
     return {name: list(v) if isinstance(v, tuple) else v for name, v in values.items()}
-
-
-# Until callers have moved to writers.tables.
-from tumorsense.core.labels import REGIONS, TUMOR_LABELS  # noqa: E402
-from tumorsense.writers.tables import (  # noqa: E402, F401
-    Columns,
-    _flat,
-    csv_line,
-    csv_text,
-    spreadsheet_text,
-)
-
-CSV_COLUMNS = Columns.of_results(TUMOR_LABELS, REGIONS).names
-
-
-def flat_row(record: Record) -> dict[str, object]:
-    return {name: _flat(record).get(name) for name in CSV_COLUMNS}

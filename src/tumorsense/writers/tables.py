@@ -4,13 +4,11 @@ import csv
 import io
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 from tumorsense.core.labels import LABELS, REGIONS, LabelSet, Region
 from tumorsense.core.segmentation import TOTAL, volume_names
-
-if TYPE_CHECKING:
-    from tumorsense.writers.records import ExamRecord, MeasurementRecord, Record
+from tumorsense.writers.records import ExamRecord, MeasurementRecord, Record
 
 _LARGEST = ("volume_ml", "longest_mm", "perpendicular_mm", "side")
 _JOINED_BY = ("study_id", "subject", "session", "study_date")

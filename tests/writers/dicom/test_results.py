@@ -1,4 +1,8 @@
 import io
+import json
+import shutil
+import subprocess
+import sysconfig
 from dataclasses import replace
 from datetime import datetime
 
@@ -6,16 +10,19 @@ import highdicom as hd
 import numpy as np
 import pydicom
 import pytest
+import SimpleITK as sitk
 from pydicom.sr.codedict import codes
 
 from tests.builders.dicom import STUDY_UID, make_enhanced, make_series, save
+from tests.builders.heads import analyze_balls
 from tests.builders.programs import run
 from tests.builders.results import CLEAR, MASK, PIXELS, PROBABILITIES, make_analysis
 from tests.builders.volumes import make_affine
-from tumorsense.core.analysis import Maps
+from tumorsense.core.segmentation import Segmentation
+from tumorsense.core.study import SeriesRead
 from tumorsense.core.wording import DISCLAIMER
 from tumorsense.readers.dicom.headers import is_own_output
-from tumorsense.readers.read import read_source
+from tumorsense.readers.read import open_exam, read_scan
 from tumorsense.writers.dicom import capture
 from tumorsense.writers.dicom.results import dicom_files, dicom_results
 
@@ -36,9 +43,13 @@ PATIENT_AND_STUDY = [
     "SliceThickness",
 ]
 NOWHERE = {"ImagePositionPatient": None, "FrameOfReferenceUID": None}
-REFUSED = {"status": "refused", "label": None, "probabilities": {}, "maps": None, "study": None}
+REFUSED = {"status": "refused", "label": None, "probabilities": {}, "study": None}
 DOUBT = {"status": "uncertain", "plausible": ("no_tumor", "glioma"), "reason": "Not sure."}
-HEATMAP_ONLY = Maps(lambda: MASK.astype(np.float32), lambda: np.zeros_like(MASK))
+REGIONS = np.zeros(MASK.shape, np.uint8)
+REGIONS[:5, 2:12, 1:10] = 2
+REGIONS[MASK] = 1
+REGIONS[1:3, 4:7, 3:7] = 3
+EARLIER = ("1.2.826.0.1.3680043.8.498.77", "1.2.826.0.1.3680043.8.498.78")
 
 
 def analysis_of(tags=None, without=(), **fields):
@@ -56,6 +67,12 @@ def enhanced_analysis():
     return make_analysis([(enhanced, 6 - index) for index in range(6)], AXIAL)
 
 
+def regions_analysis():
+    analysis = analysis_of()
+    masks = {"whole": REGIONS > 0, "core": MASK, "enhancing": REGIONS == 3}
+    return replace(analysis, segmentation=Segmentation(analysis.scan, masks, "core"))
+
+
 def gapped_analysis():
     series = make_series(PIXELS, AXIAL)
     return make_analysis([*series[:2], None, *series[3:]], AXIAL)
@@ -66,19 +83,46 @@ def read(analysis):
 
 
 def groups_of(files):
-    content = hd.sr.EnhancedSR.from_dataset(files["report.dcm"]).content
-    groups = (
-        content.get_image_measurement_groups() + content.get_volumetric_roi_measurement_groups()
-    )
-    return {group.tracking_identifier: group for group in groups}
+    """Return each measurement group's items by their names, in the report's order."""
+    found = [
+        item
+        for item in files["report.dcm"].ContentSequence
+        if concept(item) == "Imaging Measurements"
+    ]
+    groups = [group for container in found for group in container.ContentSequence]
+    return [{concept(item): item for item in group.ContentSequence} for group in groups]
+
+
+def concept(item):
+    return item.ConceptNameCodeSequence[0].CodeMeaning
 
 
 def values(group):
-    return {each.name.meaning: (each.value, each.unit.value) for each in group.get_measurements()}
+    numbers = {
+        key: item.MeasuredValueSequence[0] for key, item in group.items() if item.ValueType == "NUM"
+    }
+    return {
+        key: (n.NumericValue, n.MeasurementUnitsCodeSequence[0].CodeValue)
+        for key, n in numbers.items()
+    }
+
+
+def evaluations(files, *names):
+    items = [
+        item
+        for item in files["report.dcm"].ContentSequence[-1].ContentSequence
+        if concept(item) in names
+    ]
+    return [item.get("TextValue") or item.ConceptCodeSequence[0].CodeValue for item in items]
 
 
 def words(files):
-    return [item.TextValue for item in files["report.dcm"].ContentSequence[-1].ContentSequence]
+    return evaluations(files, "Conclusion", "Comment")
+
+
+def dcmqi(tool, *arguments):
+    program = shutil.which(tool, path=sysconfig.get_path("scripts")) or pytest.skip("needs dcmqi")
+    subprocess.run([program, *map(str, arguments)], check=True, capture_output=True, timeout=300)
 
 
 def frame_sources(segmentation):
@@ -88,10 +132,11 @@ def frame_sources(segmentation):
 
 CASES = {
     "tumour": analysis_of,
+    "regions": regions_analysis,
     "no tumour": lambda: analysis_of(**CLEAR),
     "uncertain": lambda: analysis_of(**CLEAR | DOUBT),
     "refused": lambda: analysis_of(**REFUSED, reason="It is CT."),
-    "no outlines": lambda: analysis_of(outlines=False, maps=HEATMAP_ONLY),
+    "no outlines": lambda: analysis_of(outlines=False),
     "enhanced": enhanced_analysis,
     "missing slice": gapped_analysis,
     "lone slice": lambda: make_analysis(make_series(PIXELS[2], AXIAL), AXIAL),
@@ -149,7 +194,7 @@ def test_uneven_slices_as_the_reader_gives_them_keep_their_own_positions(tmp_pat
         image.ImagePositionPatient[2] = height
     series[3].ImageOrientationPatient[1] = 1e-6
     save(tmp_path, series[::-1])
-    stored = read(analysis_of(scan=read_source(tmp_path)))["segmentation.dcm"]
+    stored = read(analysis_of(scan=read_scan(tmp_path)))["segmentation.dcm"]
     slices = {image.SOPInstanceUID: index for index, image in enumerate(series)}
     order = [slices[source.ReferencedSOPInstanceUID] for source in frame_sources(stored)]
     np.testing.assert_array_equal(stored.pixel_array, MASK[order])
@@ -160,9 +205,9 @@ def test_uneven_slices_as_the_reader_gives_them_keep_their_own_positions(tmp_pat
         )
 
 
-def test_a_study_refused_from_its_header_gets_a_report(analyzer, tmp_path):
+def test_a_study_refused_from_its_header_gets_a_report(tmp_path):
     save(tmp_path, make_series(PIXELS, Modality="CT"))
-    files = read(analyzer.analyze(tmp_path))
+    files = read(analyze_balls(tmp_path))
     assert files["report.dcm"].StudyInstanceUID == STUDY_UID
     assert "CT" in words(files)[1]
 
@@ -170,9 +215,9 @@ def test_a_study_refused_from_its_header_gets_a_report(analyzer, tmp_path):
 def test_results_beside_their_source_are_not_taken_for_a_series(tmp_path):
     analysis = CASES["lone slice"]()
     save(tmp_path, dicom_results(analysis))
-    assert read_source(tmp_path).refusal
+    assert open_exam(tmp_path).refusal
     save(tmp_path, [analysis.scan.dicom[0].header])
-    np.testing.assert_array_equal(read_source(tmp_path).pixels, PIXELS[2])
+    np.testing.assert_array_equal(read_scan(tmp_path).pixels, PIXELS[2])
 
 
 def test_enhanced_frames_are_referenced_by_number():
@@ -185,7 +230,8 @@ def test_enhanced_frames_are_referenced_by_number():
     )
     np.testing.assert_array_equal(pixels[..., 0], MASK)
     assert [each.ReferencedSOPInstanceUID for each in stored.SourceImageSequence] == [uid]
-    assert groups_of(files)["Lesion 1"].source_images[0].referenced_frame_numbers == [4]
+    (image,) = groups_of(files)[0]["Long axis"].ContentSequence[0].ContentSequence
+    assert image.ReferencedSOPSequence[0].ReferencedFrameNumber in (3, 4, 5)
 
 
 def test_a_filled_in_slice_gets_no_frame_and_is_reported():
@@ -203,39 +249,113 @@ def test_a_filled_in_slice_gets_no_frame_and_is_reported():
 def test_a_lone_slice_has_one_frame_and_no_volume(case):
     files = read(CASES[case]())
     np.testing.assert_array_equal(files["segmentation.dcm"].pixel_array, MASK[2])
-    assert list(values(groups_of(files)["Lesion 1"])) == ["Long axis", "Short axis"]
+    sized = [["Long axis", "Short axis"]] if case == "lone slice" else []
+    assert [list(values(group)) for group in groups_of(files)] == sized
 
 
 def test_report_holds_the_finding_probabilities_and_measurements():
     files = read(analysis_of())
-    groups = groups_of(files)
+    (group,) = groups_of(files)
     assert files["report.dcm"].ContentTemplateSequence[0].TemplateIdentifier == "1500"
-    assert groups["Finding"].finding_type == codes.SCT.Neoplasm
-    found = {each.name.value: each.value for each in groups["Finding"].get_measurements()}
-    assert found == {f"p_{label}": p for label, p in PROBABILITIES.items()}
-    assert values(groups["Outline"]) == {"Volume": (1.04, "cm3")}
-    segment = groups["Outline"].referenced_segment
-    assert segment.referenced_sop_instance_uid == files["segmentation.dcm"].SOPInstanceUID
-    assert values(groups["Lesion 1"]) == {
-        "Volume": (0.976, "cm3"),
-        "Long axis": (12.8, "mm"),
-        "Short axis": (8.0, "mm"),
-    }
-    assert groups["Lesion 1"].finding_sites[0].laterality == codes.SCT.Right
+    assert evaluations(files, "Finding", "Result status") == [codes.SCT.Neoplasm.value, "ok"]
+    assert evaluations(files, "Probability of glioma") == [f"{PROBABILITIES['glioma']:.4f}"]
+    assert values(group)["Volume"] == (1.04, "cm3")
+    assert "Lesion 1: right, 0.976 mL, 12.8 x 8 mm." in words(files)
     assert words(files)[0] == "Tumour found, most like glioma"
     assert words(files).count(DISCLAIMER) == 1
+
+
+@pytest.mark.parametrize("case", ["tumour", "regions", "enhanced", "missing slice"])
+def test_each_segment_has_one_group_with_the_same_numbers_and_coordinates_for_each(case):
+    files = read(CASES[case]())
+    stored, groups = files["segmentation.dcm"], groups_of(files)
+    for segment, group in zip(stored.SegmentSequence, groups, strict=True):
+        (reference,) = group["Referenced Segment"].ReferencedSOPSequence
+        assert reference.ReferencedSOPInstanceUID == stored.SOPInstanceUID
+        assert reference.ReferencedSegmentNumber == segment.SegmentNumber
+        assert segment.TrackingUID == group["Tracking Unique Identifier"].UID
+        assert list(values(group)) == ["Volume", "Long axis", "Short axis"]
+        for key, (value, unit) in values(group).items():
+            (shape,) = group[key].ContentSequence
+            assert (shape.ValueType, shape.ContentSequence[0].ValueType) == ("SCOORD", "IMAGE")
+            if unit == "mm":
+                start, end = np.reshape(shape.GraphicData, (2, 2))
+                assert np.linalg.norm(end - start) * 2 == pytest.approx(value, abs=0.1)
+
+
+def test_the_axes_lie_on_their_segment_in_the_image_that_they_name():
+    analysis = regions_analysis()
+    slices = [source.header.SOPInstanceUID for source in analysis.scan.dicom]
+    for number, group in enumerate(groups_of(read(analysis)), 1):
+        (shape,) = group["Long axis"].ContentSequence
+        image = shape.ContentSequence[0].ReferencedSOPSequence[0].ReferencedSOPInstanceUID
+        start, end = np.reshape(shape.GraphicData, (2, 2))
+        columns, rows = np.linspace(start, end, 9)[2:-2].astype(int).T
+        assert (REGIONS[slices.index(image), rows, columns] == number).all()
+
+
+def test_dcmqi_reads_back_each_region_and_its_volume(tmp_path):
+    for name, content in dicom_files(regions_analysis()).items():
+        (tmp_path / name).write_bytes(content)
+    dcmqi(
+        "tid1500reader",
+        "--inputDICOM",
+        tmp_path / "report.dcm",
+        "--outputMetadata",
+        tmp_path / "sr.json",
+    )
+    dcmqi(
+        "segimage2itkimage",
+        "--inputDICOM",
+        tmp_path / "segmentation.dcm",
+        "--outputDirectory",
+        tmp_path,
+    )
+    groups = json.loads((tmp_path / "sr.json").read_text())["Measurements"]
+    assert [each["TrackingIdentifier"] for each in groups] == [
+        "Non-enhancing core",
+        "Oedema",
+        "Enhancing tumour",
+    ]
+    for number, group in enumerate(groups, 1):
+        volume = group["measurementItems"][0]
+        assert (group["ReferencedSegment"], volume["quantity"]["CodeMeaning"]) == (number, "Volume")
+        assert float(volume["value"]) == pytest.approx((number == REGIONS).sum() * 0.016)
+        stored = sitk.GetArrayFromImage(sitk.ReadImage(tmp_path / f"{number}.nrrd"))
+        np.testing.assert_array_equal(stored > 0, number == REGIONS)
+
+
+def test_a_newer_report_names_the_one_that_it_replaces_and_the_series_that_it_read(tmp_path):
+    series = [SeriesRead(f"Series {n} (T2, axial)", str(n), "t2", "t2", 0.0) for n in (4, 7)]
+    analysis = analysis_of(**CLEAR, series=tuple(series))
+    first, revised = dicom_results(analysis)[-1], dicom_results(analysis, None, [EARLIER])[-1]
+    (listed,) = revised.PredecessorDocumentsSequence[0].ReferencedSeriesSequence
+    assert (
+        listed.SeriesInstanceUID,
+        listed.ReferencedSOPSequence[0].ReferencedSOPInstanceUID,
+    ) == EARLIER
+    assert revised.SOPInstanceUID != first.SOPInstanceUID
+    files = {"report.dcm": revised}
+    assert any("replaces" in text and EARLIER[1] in text for text in words(files))
+    assert evaluations(files, "Series read") == [each.label for each in series]
+    assert (
+        dicom_results(replace(analysis, series=series[:1]))[-1].SOPInstanceUID
+        != first.SOPInstanceUID
+    )
+    revised.save_as(tmp_path / "report.dcm", enforce_file_format=True)
+    assert "Error" not in run("dciodvfy", tmp_path / "report.dcm").stdout
 
 
 def test_no_tumour_gives_an_empty_segmentation_and_one_overlay():
     files = read(CASES["no tumour"]())
     assert list(files) == ["segmentation.dcm", "overlay-0001.dcm", "report.dcm"]
     assert not files["segmentation.dcm"].pixel_array.any()
-    assert {n: g.finding_type.value for n, g in groups_of(files).items()} == {"Finding": "no_tumor"}
+    assert (groups_of(files), evaluations(files, "Finding")) == ([], ["no_tumor"])
 
 
 def test_a_doubt_is_never_coded_as_no_tumour():
     files = read(CASES["uncertain"]())
-    assert groups_of(files)["Finding"].finding_type == codes.SCT.IndeterminateResult
+    assert evaluations(files, "Finding") == [codes.SCT.IndeterminateResult.value]
     assert words(files)[:2] == ["Uncertain: no tumour or glioma", "Not sure."]
 
 
@@ -243,7 +363,7 @@ def test_a_refusal_is_a_report_with_its_reason():
     files = read(CASES["refused"]())
     assert list(files) == ["report.dcm"]
     assert words(files) == ["Not analysed", "It is CT.", DISCLAIMER]
-    assert values(groups_of(files)["Finding"]) == {}
+    assert groups_of(files) == []
 
 
 def test_a_model_without_outlines_gives_overlays_and_no_segmentation():

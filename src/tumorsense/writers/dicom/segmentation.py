@@ -49,8 +49,7 @@ def find_segments(analysis: Analysis, origin: Origin) -> list[Segment]:
             title = wording.capital(captions.volume_titles(outline)[region.part])
             code = Code(*region.code) if region.code else kind
             colour = region_colour(outline.regions.index(region))
-            name = plain(wording.capital(region.part.replace("_", " ")))
-            drafts.append((name, title, code, colour, outline.label_map == region.value))
+            drafts.append((plain(title), title, code, colour, outline.label_map == region.value))
     segments: list[Segment] = []
     for name, title, code, colour, mask in drafts:
         stack = mask.reshape(-1, *mask.shape[-2:])
