@@ -111,10 +111,3 @@ def _noun(labels: LabelSet) -> str:
 
 def _on(sequence: str | None) -> str:
     return f"on {SEQUENCE_NAMES[sequence]}" if sequence else "when the sequence is in doubt"
-
-
-# For callers that do not yet take a LabelSet.
-TYPE_LIMIT = type_limit(TUMOR_LABELS)
-CLEAR_LIMIT = clear_limit(TUMOR_LABELS)
-NAMES = {key: TUMOR_LABELS.name(key) for key in TUMOR_LABELS.keys}
-either = TUMOR_LABELS.either

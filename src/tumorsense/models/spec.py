@@ -115,14 +115,6 @@ class Spec(Frozen):
         """The side of the most accurate network's input."""
         return self.networks[-1].size
 
-    @model_validator(mode="before")
-    @classmethod
-    def _until_training_has_moved(cls, fields: Any) -> Any:
-        if isinstance(fields, dict) and "networks" not in fields and "backbone" in fields:
-            network = Network(backbone=fields["backbone"], size=fields["size"])
-            return fields | {"networks": (network,)}
-        return fields
-
     @model_validator(mode="after")
     def _check_names(self) -> Self:
         named = {*self.sequences, *self.never_cleared_on}

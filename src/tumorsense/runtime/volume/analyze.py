@@ -129,14 +129,5 @@ def _described(
             why = "shows the finding"
         elif sequence:
             why = f"looks like {SEQUENCE_NAMES[sequence]} to the model"
-        options = tuple(dict.fromkeys([(reference.key, reference.label), *choice.options]))
-        choice = Choice(reference.label, f"{reference.label} {why}.", options)
+        choice = Choice(reference.label, f"{reference.label} {why}.")
     return replace(scan, skipped=(*own, *left, *exam.skipped), series=choice)
-
-
-def analyze_volume(model: Model, scan: Scan) -> Analysis:
-    """Going: use `Analyzer(model).analyze`."""
-    from tumorsense.readers.read import open_exam
-
-    exam = open_exam(scan)
-    return analyze_study(model, exam, exam.structural[0], scan, ())
