@@ -18,8 +18,8 @@ OPTIONS = "--csv", "out/table.csv", "--out", "out"
 
 
 class Site:
-    def __init__(self, home):
-        self.home, self.faults = home, home / "faults"
+    def __init__(self, home, model):
+        self.home, self.model, self.faults = home, model, home / "faults"
         self.env = with_faults(self.faults)
         write_pictures(home / "in", NAMES)
         self.let_go()
@@ -27,7 +27,9 @@ class Site:
         self.expected = self.files()
 
     def predict(self, *args, how=run):
-        return how("predict", "in", *OPTIONS, *args, cwd=self.home, env=self.env)
+        return how(
+            "predict", "in", *OPTIONS, "--model", self.model, *args, cwd=self.home, env=self.env
+        )
 
     def files(self):
         # A worker that is killed while it writes can leave a hidden draft.
@@ -43,8 +45,8 @@ class Site:
 
 
 @pytest.fixture(scope="module")
-def undisturbed(tmp_path_factory):
-    return Site(tmp_path_factory.mktemp("site"))
+def undisturbed(tmp_path_factory, ball_model):
+    return Site(tmp_path_factory.mktemp("site"), ball_model)
 
 
 @pytest.fixture
@@ -78,6 +80,10 @@ def test_a_stopped_run_resumes_with_no_row_lost_or_repeated(site, how, code):
     assert process.returncode == code
     assert "Traceback" not in complaint
     wait_until(lambda: all(map(_ended, workers)))
+
+    if how == signal.SIGINT:
+        page = (site.home / "out/index.html").read_text(encoding="utf-8")
+        assert ("2.png" in page, "3-stall" in page) == (True, False)
 
     resumed = site.predict("--json", "--resume", "--workers", 1)
     assert [row["path"] for row in records(resumed.stdout)] == [f"in/{name}" for name in NAMES[3:]]

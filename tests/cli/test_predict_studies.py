@@ -1,9 +1,13 @@
+import csv
+from pathlib import Path
+
 import nibabel
 import numpy as np
 import pydicom
 import pytest
 
 from tests.builders.dicom import BIRTH_DATE, write_series
+from tests.builders.heads import LEFT_BALL, head_scan
 from tests.builders.terminal import records, run
 from tests.builders.volumes import make_affine, write_volume
 from tumorsense.readers.samples import sample_scans
@@ -21,7 +25,9 @@ def studies(tmp_path_factory, ball_model):
     write_series(home / "in/study", pixels, affine, SeriesDescription="T1 post gad")
     write_series(home / "in/study", pixels, affine, SeriesNumber=7, SeriesDescription=CHOSEN)
     options = "--out", "out", "--dicom", "--series", "7", "--csv", "t.csv", "--identify"
-    result = run("predict", "in/head7.nii.gz", "in/study", *options, "--model", ball_model, cwd=home)
+    result = run(
+        "predict", "in/head7.nii.gz", "in/study", *options, "--model", ball_model, cwd=home
+    )
     assert result.returncode == 0, result.stdout + result.stderr
     return home, result, records((home / "out/tumorsense.jsonl").read_text())
 
@@ -61,3 +67,36 @@ def test_even_identify_adds_no_name_or_birth_date_from_the_header(studies):
     text = result.stdout + result.stderr + "".join((home / file).read_text() for file in files)
     assert "Quillfeather" not in text
     assert BIRTH_DATE not in text
+
+
+def test_the_cohorts_files_follow_a_study_that_grows_between_runs(tmp_path, ball_model):
+    def predict(*options):
+        outputs = "--out", "out", "--csv", "t.csv", "--model", ball_model
+        result = run("predict", "in", *outputs, *options, cwd=tmp_path)
+        (row,), lesions = (table(tmp_path / name) for name in ("t.csv", "out/lesions.csv"))
+        return result, row, lesions, (tmp_path / "out/index.html").read_text(encoding="utf-8")
+
+    healthy, tumor = (head_scan(*balls, spacing=(5.0, 3.0, 3.0)) for balls in ([], [LEFT_BALL]))
+    write_series(tmp_path / "in", healthy.pixels, healthy.affine, SeriesDescription="FLAIR")
+    tags = {"SeriesNumber": 2, "ContrastBolusAgent": "Gadovist"}
+    later = write_series(tmp_path / "in", tumor.pixels, tumor.affine, **tags)
+    contents = [path.read_bytes() for path in later]
+    for path in later:
+        path.write_bytes(b"")
+    result, before, lesions, _ = predict()
+    assert (result.returncode, before["status"], lesions) == (1, "uncertain", [])
+    assert (float(before["total_ml"]), before["lesion_count"]) == (0, "0")
+
+    for path, content in zip(later, contents, strict=True):
+        path.write_bytes(content)
+    result, after, (lesion,), page = predict("--resume")
+    assert (result.returncode, after["label"]) == (0, "meningioma")
+    assert lesion["study_id"] == after["study_id"] == before["study_id"]
+    assert (lesion["volume_ml"], after["study_date"]) == (after["volume_ml"], "2024-01-02")
+    assert (tmp_path / after["mask"]).is_file()
+    assert [Path(row["figure"]).name in page for row in (before, after)] == [False, True]
+
+
+def table(path):
+    with path.open(newline="", encoding="utf-8") as lines:
+        return list(csv.DictReader(lines))

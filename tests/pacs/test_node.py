@@ -72,7 +72,9 @@ class Site:
         if pydicom.dcmread(next(folder.iterdir())).PatientID == "broken":
             raise TumorSenseError("It is damaged.")
         self.histories.append(history)
-        report = Report(file=max(found), study_id="s", result_key="", series_uid="", instance_uid="")
+        report = Report(
+            file=max(found), study_id="s", result_key="", series_uid="", instance_uid=""
+        )
         return Results(found, History(found=True, reports=(*history.reports, report)))
 
     def call(self, title="SCANNER", syntaxes=None):

@@ -1,19 +1,17 @@
-"""The command itself, with the bundled model, between DCMTK and a real Orthanc."""
+"""The command itself, between DCMTK and a real Orthanc."""
 
 import io
 import json
 from contextlib import ExitStack, closing
 
-import numpy as np
 import psutil
 import pydicom
 import pytest
 
 from tests.builders.dicom import BIRTH_DATE, STUDY_UID, make_series, save
+from tests.builders.heads import LEFT_BALL, cropped, head_scan
 from tests.builders.pacs import LOOPBACK, NodeProcess, Orthanc, free_port
 from tests.builders.programs import program, run
-from tests.builders.volumes import make_affine
-from tumorsense.readers.samples import sample_scans
 
 
 @pytest.fixture
@@ -25,8 +23,8 @@ def started():
 
 
 def slab(**tags):
-    pixels = np.stack([sample_scans()[1].pixels] * 6)
-    return make_series(pixels, make_affine("sagittal", (5.0, 1.0, 1.0)), **tags)
+    scan = cropped(head_scan(LEFT_BALL, spacing=(5.0, 2.0, 2.0)), 0, 15, 21)
+    return make_series(scan.pixels, scan.affine, **tags)
 
 
 def storescu(node, paths):
@@ -52,9 +50,9 @@ def referenced(segmentation):
     return {each.ReferencedSOPInstanceUID for each in segmentation.SourceImageSequence}
 
 
-def test_results_join_the_study_once_and_late_images_renew_them(started, tmp_path):
+def test_results_join_the_study_once_and_late_images_renew_them(started, tmp_path, ball_model):
     orthanc = started(Orthanc(tmp_path, free_port()))
-    node = started(NodeProcess(tmp_path, orthanc.port, "--quiet-seconds", 0))
+    node = started(NodeProcess(tmp_path, orthanc.port, "--model", ball_model, "--quiet-seconds", 0))
     orthanc.wait_until_ready()
     assert run("echoscu", LOOPBACK, node.port).returncode == 0
 
@@ -84,7 +82,10 @@ def test_results_join_the_study_once_and_late_images_renew_them(started, tmp_pat
 
     storescu(node, paths[-1:])
     node.wait_for_line("done, [1-9]", times=2)
-    assert sorted(len(referenced(each)) for each in results_in(orthanc)["SEG"]) == [5, 6]
+    later = results_in(orthanc)
+    assert sorted(len(referenced(each)) for each in later["SEG"]) == [5, 6]
+    (newer,) = (each for each in later["SR"] if "PredecessorDocumentsSequence" in each)
+    assert first["SR"][0].SOPInstanceUID in str(newer.PredecessorDocumentsSequence[0])
 
     failed = tmp_path / "spool" / "studies" / key
     assert json.loads((failed / "study.json").read_text())["cause"] in node.log
@@ -94,17 +95,17 @@ def test_results_join_the_study_once_and_late_images_renew_them(started, tmp_pat
     assert not [word for word in ("Quillfeather", BIRTH_DATE, "Traceback") if word in node.log]
 
 
-def test_work_survives_kill_9_and_an_outage(started, tmp_path):
+def test_work_survives_kill_9_and_an_outage(started, tmp_path, ball_model):
     port, images = free_port(), slab()
-    node = started(NodeProcess(tmp_path, port, "--quiet-seconds", 3600))
+    node = started(NodeProcess(tmp_path, port, "--model", ball_model, "--quiet-seconds", 3600))
     storescu(node, save(tmp_path / "study", images))
     node.close()  # Before the analysis.
 
-    node = started(NodeProcess(tmp_path, port, "--quiet-seconds", 0))
+    node = started(NodeProcess(tmp_path, port, "--model", ball_model, "--quiet-seconds", 0))
     node.wait_for_line("does not answer. Retrying")
     node.close()  # Before the delivery.
 
-    node = started(NodeProcess(tmp_path, port, "--quiet-seconds", 0))
+    node = started(NodeProcess(tmp_path, port, "--model", ball_model, "--quiet-seconds", 0))
     orthanc = started(Orthanc(tmp_path, port))
     node.wait_for_line("done, [1-9]")
     orthanc.wait_until_ready()

@@ -123,7 +123,10 @@ def test_a_file_name_is_only_text(client, png, tmp_path):
 def test_the_model_is_described(client, analyzer):
     info = client.get("/v1/model").json()
     assert info["model"] == analyzer.model.identity
-    assert (tuple(info["labels"]), info["input_size"]) == (LABELS, analyzer.model.spec.networks[-1].size)
+    assert (tuple(info["labels"]), info["input_size"]) == (
+        LABELS,
+        analyzer.model.spec.networks[-1].size,
+    )
 
 
 def test_the_docs_load_nothing_from_elsewhere(client):

@@ -15,13 +15,13 @@ def scratch(tmp_path_factory):
 
 
 @pytest.fixture(scope="module")
-def client(scratch):
+def client(scratch, ball_model):
     """A server with one worker and two places in its queue, whose uploads can misbehave."""
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("PYTHONPATH", str(Path(__file__).parents[2]))
         patch.setattr(answers, "answer", faulty_answer)
         patch.setattr("tempfile.tempdir", str(scratch))
-        with serving(queue=2) as client:
+        with serving(ball_model, queue=2) as client:
             yield client
     assert not list(scratch.iterdir())
 

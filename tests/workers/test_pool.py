@@ -4,9 +4,9 @@ from pathlib import Path
 
 import pytest
 
+from tests.builders.models import FORMAT_1
 from tests.builders.tasks import behave
 from tumorsense import ModelError, TumorSenseError
-from tumorsense.models.folder import BUNDLED
 from tumorsense.workers.pool import UnexpectedError, WorkerError, WorkerPool
 
 
@@ -17,7 +17,7 @@ def importable(monkeypatch):
 
 def test_each_failure_costs_only_its_own_scan_and_one_crash_is_forgiven(tmp_path):
     scans = ["fine", "unreadable", "bug", "fine", tmp_path / "once", "crash"]
-    with WorkerPool(threads=1) as pool:
+    with WorkerPool(FORMAT_1, threads=1) as pool:
         first, unreadable, bug, same, retried, crashed = pool.map(behave, scans, str)
     assert first == same  # One process, and one loaded model.
     assert retried[0] != first[0]
@@ -31,7 +31,7 @@ def test_each_failure_costs_only_its_own_scan_and_one_crash_is_forgiven(tmp_path
 
 
 def test_a_hang_is_ended_and_its_replacement_must_load_the_same_model(tmp_path):
-    model = shutil.copytree(BUNDLED, tmp_path / "model")
+    model = shutil.copytree(FORMAT_1, tmp_path / "model")
     with WorkerPool(model, threads=1) as pool:
 
         def hang(worker):

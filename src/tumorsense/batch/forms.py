@@ -97,10 +97,10 @@ class Csv:
                 )
             start = reader.line_num + 1
             for cells in reader:
-                if any(cells):
+                if any(map(str.strip, cells)):
                     row = dict(zip(names, cells, strict=True))
                     if row["status"] not in STATUSES:
-                        raise ValueError
+                        raise _damaged(path, start, f"{row['status']!r} is not a status.")
                     yield Row(self._text(row), row["path"], row["status"], row.get("study_id"))
                 start = reader.line_num + 1
         except csv.Error, ValueError:

@@ -69,13 +69,6 @@ class Isolated:
         """Whether it can take another call."""
         return self._process.poll() is None
 
-    def renewed(self) -> Isolated:
-        """Return this process if it is alive. Otherwise close it, and start another like it."""
-        if self.alive:
-            return self
-        self.close()
-        return Isolated(self._threads, self._seconds)
-
     def call[**P, T](self, function: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
         """Run a module-level function there.
 
