@@ -55,7 +55,7 @@ def test_lesions_are_matched_in_a_head_that_moved():
 
 
 def test_a_small_change_keeps_its_number_and_is_marked(aligned):
-    result = compare(date((A, 20)), date((A, 19.8)))
+    result = compare(date((A, 20)), date((A, 19.93)))
     assert -5 < result.volume_change_percent < 0 and result.within_measurement_error
     assert (result.lesions[0].change, result.lesions[0].within_measurement_error) == (
         "shrunk",

@@ -20,7 +20,7 @@ type Change = Literal["new", "gone", "grown", "shrunk", "unchanged", "not_covere
 
 # Repeatability coefficients from scripts/repeatability.py, rounded up.
 MODEL_ERROR_PERCENT = 20.0
-MASK_ERROR_PERCENT = 5.0
+MASK_ERROR_PERCENT = 2.0
 _ERROR_VOXELS = 10  # A speck changes by more than any percentage when its grid moves.
 
 

@@ -19,8 +19,8 @@ def resample(
 ) -> NDArray[Any]:
     """Return values that lie on the source's grid, on the target's. Both need an affine.
 
-    Floats are interpolated. Integers are labels, and take the nearest. A mask keeps the contour
-    half way between its voxels, and so its volume.
+    Floats are interpolated. Masks and labels take the nearest voxel, which keeps their volume:
+    interpolating and thresholding would wear away half of a thin rim.
 
     Args:
         values: With the shape of `source.pixels`.
@@ -36,7 +36,7 @@ def resample(
     if values.shape == shape and np.allclose(to_source, np.eye(4), atol=_SAME_VOXELS / max(shape)):
         return values
     if values.dtype == bool:
-        return _warp(values.view(np.uint8) * np.uint8(255), to_source, shape, 255 * fill) > 127
+        return _warp(values.view(np.uint8), to_source, shape, fill, nearest=True).view(bool)
     if values.dtype.kind == "f":
         return _warp(values.astype(np.float32, copy=False), to_source, shape, fill)
     native = values.astype(values.dtype.newbyteorder("="), copy=False)
