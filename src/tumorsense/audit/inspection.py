@@ -9,6 +9,7 @@ from tumorsense.core.upright import Upright
 from tumorsense.datasets.duplicates.thumbnails import Thumbnail, key_slice, thumbnail_of
 from tumorsense.datasets.rows import Row
 from tumorsense.models.predictor import Model
+from tumorsense.readers.read import read_scan
 from tumorsense.runtime.refusal import picture_refusal
 from tumorsense.runtime.slices import analyze_slice
 
@@ -21,7 +22,7 @@ class Inspection(NamedTuple):
         traits: For the shortcut score.
         size: Its number of pixels.
         volume: Whether it has slices.
-        refusal: Why its size or colour rule out MRI, or empty text.
+        refusal: Why its size, colour or values rule out MRI, or empty text.
         mask_fault: Why its mask cannot be used, or empty text.
     """
 
@@ -35,14 +36,18 @@ class Inspection(NamedTuple):
 
 def inspect(row: Row) -> Inspection:
     """Read a row's scan and mask. Only the scan's faults raise ReadError."""
-    scan = row.read_scan()
+    scan = read_scan(row.read_exam())
     try:
         row.read_masks(scan)
         fault = ""
     except ReadError as error:
         fault = str(error)
     shown = _shown(scan)
-    size, volume, refused = scan.pixels.size, scan.pixels.ndim == 3, picture_refusal(shown) or ""
+    size, volume, refused = (
+        scan.pixels.size,
+        scan.pixels.ndim == 3,
+        scan.refusal or picture_refusal(shown) or "",
+    )
     return Inspection(thumbnail_of(shown), traits(shown), size, volume, refused, fault)
 
 

@@ -13,6 +13,7 @@ from tumorsense.core.errors import ReadError
 from tumorsense.datasets.duplicates.thumbnails import key_slice
 from tumorsense.datasets.groups import EARLIER
 from tumorsense.datasets.rows import Row
+from tumorsense.readers.read import read_scan
 from tumorsense.writers.html import data_uri, render
 from tumorsense.writers.overlay import grey_view
 
@@ -61,7 +62,7 @@ def _one_of_each_label(picture: Picture) -> list[Entry]:
 
 def _thumbnail(row: Row) -> str:
     try:
-        grey = grey_view(key_slice(row.read_scan()))
+        grey = grey_view(key_slice(read_scan(row.read_exam())))
     except ReadError:  # It has gone since it was read, which is no reason to lose the report.
         return ""
     size = [max(1, round(side * _THUMBNAIL / max(grey.shape))) for side in grey.shape[::-1]]

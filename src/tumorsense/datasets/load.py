@@ -6,8 +6,8 @@ from dataclasses import replace
 from pathlib import Path
 
 from tumorsense.core.errors import DataError, ReadError
+from tumorsense.datasets import figshare
 from tumorsense.datasets.labels import Labeller
-from tumorsense.datasets.layouts import figshare
 from tumorsense.datasets.layouts.bids import PARTICIPANTS, bids_rows, is_bids
 from tumorsense.datasets.layouts.cases import named_patient, named_sequence
 from tumorsense.datasets.layouts.decathlon import decathlon_rows, is_decathlon

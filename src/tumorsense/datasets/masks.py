@@ -5,7 +5,7 @@ from pathlib import Path
 
 from tumorsense.core.labels import NO_TUMOR, UNTYPED
 from tumorsense.core.scan import Scan
-from tumorsense.datasets.layouts import figshare
+from tumorsense.datasets import figshare
 from tumorsense.datasets.reading import read_each
 from tumorsense.measure.placement import place_mask
 from tumorsense.readers.mask_labels import MaskLabels, Masks

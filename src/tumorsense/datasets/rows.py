@@ -9,9 +9,8 @@ from tumorsense.core.errors import ReadError
 from tumorsense.core.exam import Exam, Series
 from tumorsense.core.labels import REGIONS, SEQUENCES, mask_region
 from tumorsense.core.scan import Scan
-from tumorsense.datasets.layouts import figshare
-from tumorsense.datasets.layouts.files import DICOM_SUFFIXES
-from tumorsense.datasets.layouts.mask_files import is_volume
+from tumorsense.datasets import figshare
+from tumorsense.datasets.formats import DICOM_SUFFIXES, is_volume
 from tumorsense.datasets.masks import read_masks
 from tumorsense.readers.discovery.find import find_items
 from tumorsense.readers.mask_labels import MaskLabels, Masks
@@ -74,11 +73,6 @@ class Row:
             found = find_items(part.path for part in self.study)
             return open_exam(only_item(found, str(self.path)))
         return open_exam(figshare.read_scan(self.path) if figshare.is_mat(self.path) else self.path)
-
-    def read_any(self):  # Until callers move.
-        from tumorsense.readers.read import read_source
-
-        return read_source(self.read_exam())
 
     def read_scan(self) -> Scan:
         """Decode the best series. What cannot be MRI, such as CT, is a ReadError here."""

@@ -7,7 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from tumorsense.core.labels import mask_region
-from tumorsense.datasets.layouts.mask_files import is_volume
+from tumorsense.datasets.formats import is_volume
 from tumorsense.datasets.rows import Row
 from tumorsense.readers.discovery.cases import cases_of
 from tumorsense.readers.discovery.find import find_items

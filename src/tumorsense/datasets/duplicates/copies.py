@@ -22,14 +22,15 @@ from tumorsense.datasets.duplicates.search import nearest
 from tumorsense.datasets.duplicates.thumbnails import Thumbnail
 from tumorsense.datasets.duplicates.verify import fine_correlation
 
-# All are correlations: of the descriptors, of aligned coarse bands, and of aligned fine ones.
-_HEAD_MATCH, _WHOLE_MATCH = 0.45, 0.62
+# These are correlations: of aligned coarse bands, and of aligned fine ones.
 _LEAST_COARSE = 0.68
 _COPY, _FILTERED_COPY, _NEIGHBOUR = 0.88, 0.78, 0.47
 
-_HEAD_CANDIDATES, _WHOLE_CANDIDATES = 4, 3
+# For the head's descriptor, then the whole picture's: how many candidates, and how alike.
+_FULL = ((4, 0.45), (3, 0.62))
+_PLAIN = ((1, 0.97),)
 _MORE_ROUNDS = 4
-_GUESSES = [orientation_warp(turn).T for turn in range(ORIENTATIONS)]
+_GUESSES = [orientation_warp(orientation).T for orientation in range(ORIENTATIONS)]
 _MIRRORS = [bool(np.linalg.det(guess) < 0) for guess in _GUESSES]
 
 
@@ -53,13 +54,15 @@ def find_duplicates(
         advance: Called once for each thumbnail in all, for a progress bar.
     """
     search = _Search({at: each for at, each in enumerate(thumbnails) if each}, len(thumbnails))
+    # Plain copies are joined first, which spares each of them the full search.
+    search.merge(search.distinct(), plain=True)
     waiting = search.distinct()
     for _ in range(len(thumbnails) - len(waiting)):
         advance()
     waiting = search.merge(waiting, advance)
     # A picture's many copies crowd out its other candidates, so merged ones look again.
     for _ in range(_MORE_ROUNDS):
-        waiting = search.merge(waiting, lambda: None)
+        waiting = search.merge(waiting)
     return Duplicates(_firsts(search.pictures), _firsts(search.clusters))
 
 
@@ -77,12 +80,14 @@ class _Search:
         """Return one thumbnail of each picture so far."""
         return sorted({self.pictures[at]: at for at in reversed(self._thumbnails)}.values())
 
-    def merge(self, queries: list[int], advance: Callable[[], object]) -> list[int]:
+    def merge(
+        self, queries: list[int], advance: Callable[[], object] = lambda: None, plain: bool = False
+    ) -> list[int]:
         """Join the queries to their matches, and return one of each picture that grew."""
         if not queries:
             return []
         grown = []
-        for one, candidates in self._candidates(queries):
+        for one, candidates in self._candidates(queries, _PLAIN if plain else _FULL):
             advance()
             aligner = None
             for other, kind, guess in candidates:
@@ -109,23 +114,25 @@ class _Search:
         self.pictures.merge(one, other)
         self.clusters.merge(one, other)
 
-    def _candidates(self, queries: list[int]) -> Iterator[tuple[int, list[tuple[int, int, Warp]]]]:
+    def _candidates(
+        self, queries: list[int], wanted: Sequence[tuple[int, float]]
+    ) -> Iterator[tuple[int, list[tuple[int, int, Warp]]]]:
         """Yield each query with the thumbnails to try: which, its kind of guess, and the guess."""
         stored = self.distinct()
-        heads, wholes = (
+        searches = [
             nearest(self._descriptors(queries, kind), self._descriptors(stored, kind), count + 1)
-            for kind, count in enumerate((_HEAD_CANDIDATES, _WHOLE_CANDIDATES))
-        )
+            for kind, (count, _) in enumerate(wanted)
+        ]
         for row, one in enumerate(queries):
             found = []
-            for matches, least in ((heads, _HEAD_MATCH), (wholes, _WHOLE_MATCH)):
-                for at, turn, similarity in matches.of(row):
+            for whole, (matches, (_, least)) in enumerate(zip(searches, wanted, strict=True)):
+                for at, orientation, similarity in matches.of(row):
                     if similarity >= least and (other := stored[at]) != one:
-                        guess = _GUESSES[turn]
-                        if matches is wholes:
+                        guess = _GUESSES[orientation]
+                        if whole:
                             places = self._thumbnails[other].place, self._thumbnails[one].place
                             guess = np.linalg.inv(places[0]) @ guess @ places[1]
-                        found.append((other, _MIRRORS[turn] + 2 * (matches is wholes), guess))
+                        found.append((other, _MIRRORS[orientation] + 2 * whole, guess))
             yield one, found
 
     def _descriptors(self, which: list[int], kind: int) -> Floats:

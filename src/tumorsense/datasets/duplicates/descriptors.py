@@ -46,10 +46,10 @@ def from_unit(side: int) -> NDArray[np.float64]:
     return np.array([[side / 2, 0, (side - 1) / 2], [0, side / 2, (side - 1) / 2], [0, 0, 1]])
 
 
-def orientation_warp(turn: int) -> NDArray[np.float64]:
+def orientation_warp(orientation: int) -> NDArray[np.float64]:
     """Return one of the ORIENTATIONS in those coordinates. The first changes nothing."""
-    flips = np.diag([-1.0 if turn & 1 else 1.0, -1.0 if turn & 2 else 1.0, 1.0])
-    return flips[:, [1, 0, 2]] if turn & 4 else flips
+    flips = np.diag([-1.0 if orientation & 1 else 1.0, -1.0 if orientation & 2 else 1.0, 1.0])
+    return flips[:, [1, 0, 2]] if orientation & 4 else flips
 
 
 class Spectrum:
@@ -60,7 +60,10 @@ class Spectrum:
         rows, columns = np.nonzero(self._kept)
         self.size = len(rows)
         self._transposed = np.lexsort((rows, columns))
-        signs = [(-1.0) ** (columns * (turn & 1) + rows * (turn >> 1)) for turn in range(4)]
+        signs = [
+            (-1.0) ** (columns * (orientation & 1) + rows * (orientation >> 1))
+            for orientation in range(4)
+        ]
         self._signs = np.array(signs, np.float32)
 
     def of(self, band: Floats) -> Floats:
@@ -68,10 +71,10 @@ class Spectrum:
         vector = cv2.dct(band * COARSE_WEIGHT)[self._kept]
         return np.asarray(vector / (np.linalg.norm(vector) + 1e-9), np.float32)
 
-    def oriented(self, vectors: Floats, turn: int) -> Floats:
+    def oriented(self, vectors: Floats, orientation: int) -> Floats:
         """Return the vectors of the bands as `orientation_warp` resamples them."""
-        flipped: Floats = vectors * self._signs[turn & 3]
-        return flipped[:, self._transposed] if turn & 4 else flipped
+        flipped: Floats = vectors * self._signs[orientation & 3]
+        return flipped[:, self._transposed] if orientation & 4 else flipped
 
     def holds(self, lower: Spectrum) -> NDArray[np.bool_]:
         """Return which of these frequencies are those of a spectrum with less reach."""

@@ -47,19 +47,21 @@ def recognised(rows: Iterable[Row], thumbnails: Thumbnails, stored: NDArray[np.u
     matches = nearest(own, _signs(known[:, _HASHED.holds(DESCRIPTOR)]), _PROPOSED)
     return {
         row
-        for row, at, turns in zip(rows, matches.stored, matches.turn, strict=True)
-        if _is_among(coarse_band(thumbnails[row].head), known[at], turns)
+        for row, at, orientations in zip(rows, matches.stored, matches.orientation, strict=True)
+        if _is_among(coarse_band(thumbnails[row].head), known[at], orientations)
     }
 
 
-def _is_among(band: Floats, proposed: NDArray[np.bool_], turns: NDArray[np.intp]) -> bool:
+def _is_among(band: Floats, proposed: NDArray[np.bool_], orientations: NDArray[np.intp]) -> bool:
     """Align the band with the likeliest fingerprints, and see whether its bits become theirs."""
     spectrum = _HASHED.of(band)[None]
-    turned = np.vstack([_HASHED.oriented(spectrum, turn) for turn in range(ORIENTATIONS)])
-    scores = (turned[turns] * _signs(proposed)).sum(axis=1)
+    oriented = np.vstack(
+        [_HASHED.oriented(spectrum, orientation) for orientation in range(ORIENTATIONS)]
+    )
+    scores = (oriented[orientations] * _signs(proposed)).sum(axis=1)
     for at in np.argsort(-scores)[:_ALIGNED]:
         pattern = _HASHED.band(_signs(proposed[at]))
-        _, warp = Aligner(pattern).align(band, orientation_warp(turns[at]))
+        _, warp = Aligner(pattern).align(band, orientation_warp(orientations[at]))
         if np.mean(_bits(overlay(band, warp)) == proposed[at]) >= _LEAST_AGREEMENT:
             return True
     return False

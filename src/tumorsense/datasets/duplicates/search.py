@@ -1,4 +1,4 @@
-"""The most similar descriptors in any turn, without comparing all pairs.
+"""The most similar descriptors in any orientation, without comparing all pairs.
 
 The stored descriptors are clustered into cells, and each query looks into a fixed number of them.
 """
@@ -19,7 +19,7 @@ class Matches(NamedTuple):
     """For each query, its best matches first. A missing one has the similarity -inf."""
 
     stored: NDArray[np.intp]
-    turn: NDArray[np.intp]
+    orientation: NDArray[np.intp]
     similarity: Floats
 
     def of(self, query: int) -> list[tuple[int, int, float]]:
@@ -35,12 +35,14 @@ def nearest(queries: Floats, stored: Floats, count: int) -> Matches:
     best = np.full((len(queries), count), -np.inf, np.float32)
     found = np.zeros(best.shape, np.intp)
     for probe, asking in enumerate(_positions(probes.ravel(), ORIENTATIONS * len(centres))):
-        turn, inside = probe // len(centres), members[probe % len(centres)]
+        orientation, inside = probe // len(centres), members[probe % len(centres)]
         for who in _blocks(asking // probes.shape[1]) if len(asking) and len(inside) else ():
-            scores = DESCRIPTOR.oriented(queries[who], turn) @ stored[inside].T
+            scores = DESCRIPTOR.oriented(queries[who], orientation) @ stored[inside].T
             better = scores.max(axis=1) > best[who, -1]
             who, scores = who[better], np.hstack([best[who[better]], scores[better]])
-            names = np.hstack([found[who], np.tile(inside * ORIENTATIONS + turn, (len(who), 1))])
+            names = np.hstack(
+                [found[who], np.tile(inside * ORIENTATIONS + orientation, (len(who), 1))]
+            )
             top = np.argsort(-scores, axis=1)[:, :count]
             best[who], found[who] = (np.take_along_axis(each, top, 1) for each in (scores, names))
     return Matches(found // ORIENTATIONS, found % ORIENTATIONS, best)
@@ -65,7 +67,10 @@ def _cells(descriptors: Floats) -> tuple[Floats, NDArray[np.intp]]:
 
 def _probes(queries: Floats, centres: Floats) -> NDArray[np.intp]:
     scores = np.hstack(
-        [DESCRIPTOR.oriented(queries, turn) @ centres.T for turn in range(ORIENTATIONS)]
+        [
+            DESCRIPTOR.oriented(queries, orientation) @ centres.T
+            for orientation in range(ORIENTATIONS)
+        ]
     )
     count = min(_PROBES, scores.shape[1])
     return np.argpartition(scores, -count, axis=1)[:, -count:].copy()

@@ -6,11 +6,11 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from tumorsense.core.errors import DataError
+from tumorsense.datasets.formats import is_volume
 from tumorsense.datasets.labels import Labeller
 from tumorsense.datasets.layouts.cases import named_patient, named_sequence
 from tumorsense.datasets.layouts.columns import Line, read_lines
 from tumorsense.datasets.layouts.files import list_folder
-from tumorsense.datasets.layouts.mask_files import is_volume
 from tumorsense.datasets.layouts.table import described, gather, given, label_of
 from tumorsense.datasets.problems import raise_any
 from tumorsense.datasets.rows import Row

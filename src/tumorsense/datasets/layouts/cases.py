@@ -4,7 +4,7 @@ import re
 from pathlib import Path
 
 from tumorsense.core.labels import SEQUENCES, UNTYPED
-from tumorsense.datasets.layouts.mask_files import is_volume
+from tumorsense.datasets.formats import is_volume
 from tumorsense.readers.discovery.cases import role
 from tumorsense.readers.series import sequences
 

@@ -5,14 +5,14 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from tumorsense.core.errors import DataError, ReadError
-from tumorsense.datasets.layouts import figshare
+from tumorsense.datasets import figshare
+from tumorsense.datasets.formats import DICOM_SUFFIXES
 from tumorsense.datasets.layouts.mask_files import is_mask
 from tumorsense.datasets.names import LABEL_NAMES, letters
 from tumorsense.readers.discovery.walk import real_path, walk_folder
 from tumorsense.readers.files import File, sniff
 from tumorsense.readers.names import claims_to_be_scan
 
-DICOM_SUFFIXES = (".dcm", ".dicom", ".ima")
 _UNSUPPORTED = (".avif", ".heic", ".jp2", ".npy")  # Listed, so that they are reported as unread.
 
 # Folders that public sets keep beside their classes. BRISC's repeat the classified pictures.

@@ -6,14 +6,15 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from tumorsense.core.errors import DataError, ReadError
+from tumorsense.datasets import figshare
+from tumorsense.datasets.formats import is_volume
 from tumorsense.datasets.labels import Labeller
-from tumorsense.datasets.layouts import figshare
 from tumorsense.datasets.layouts.cases import brats_label, named_patient
 from tumorsense.datasets.layouts.classes import arranges, class_folders
 from tumorsense.datasets.layouts.columns import read_lines
 from tumorsense.datasets.layouts.dicom import dicom_scans
 from tumorsense.datasets.layouts.files import Listing, list_folder
-from tumorsense.datasets.layouts.mask_files import is_volume, pair_masks, subject
+from tumorsense.datasets.layouts.mask_files import pair_masks, subject
 from tumorsense.datasets.masks import labels_from_masks
 from tumorsense.datasets.names import SPLIT_NAMES
 from tumorsense.datasets.problems import raise_any

@@ -6,17 +6,12 @@ from collections.abc import Iterable
 from itertools import combinations
 from pathlib import Path
 
+from tumorsense.datasets.formats import VOLUME_ENDING, is_volume
 from tumorsense.datasets.names import LABEL_NAMES, SPLIT_NAMES, letters
 from tumorsense.readers.names import is_label_map, split_role
 
 _MASK_FOLDER = re.compile(r"(tumor)?masks?|segs?|segmentations?|labels?|annotations?|groundtruth")
 _MASK_ENDING = re.compile(r"[-_. ](mask|seg|segmentation|label|gt)$")
-_VOLUME = re.compile(r"\.(nii(\.gz)?|nrrd|mha)$", re.IGNORECASE)
-
-
-def is_volume(path: Path) -> bool:
-    """Whether the file is named as a volume."""
-    return bool(_VOLUME.search(path.name))
 
 
 def is_mask(path: Path) -> bool:
@@ -29,7 +24,7 @@ def is_mask(path: Path) -> bool:
 def subject(path: Path) -> str:
     """Return the part of a file's name that a scan shares with its mask."""
     if is_volume(path):
-        return _VOLUME.sub("", split_role(path.name)[0]).lower().strip("-_. ")
+        return VOLUME_ENDING.sub("", split_role(path.name)[0]).lower().strip("-_. ")
     return _MASK_ENDING.sub("", path.stem.lower())
 
 
