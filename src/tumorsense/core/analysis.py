@@ -131,7 +131,7 @@ class Analysis:
     @property
     def headline(self) -> str:
         """The answer in plain words."""
-        if self.unedited and self.label:
+        if self.unedited:
             return wording.edited_headline(self.label, self.labels)
         return wording.headline(self.status, self.label, self.plausible, self.labels)
 

@@ -87,7 +87,6 @@ TUMOR_LABELS: Final = LabelSet(
 """The bundled model's classes."""
 
 LABELS: Final = TUMOR_LABELS.keys
-TUMOR_TYPES: Final = TUMOR_LABELS.types
 
 UNTYPED: Final = "tumor"
 """A dataset label only: a tumour is present and its type is not known."""

@@ -46,9 +46,9 @@ def headline(
     return f"Uncertain: {labels.either(plausible)}"
 
 
-def edited_headline(label: str, labels: LabelSet) -> str:
+def edited_headline(label: str | None, labels: LabelSet) -> str:
     """Return the answer of a person who changed the model's label or outlines."""
-    return f"Reviewed: {labels.name(label)}"
+    return f"Reviewed: {labels.name(label) if label else 'outlined, with no label'}"
 
 
 def type_limit(labels: LabelSet) -> str:
