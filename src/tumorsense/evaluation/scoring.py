@@ -14,7 +14,7 @@ from tumorsense.core.errors import ReadError
 from tumorsense.core.labels import mask_region
 from tumorsense.core.progress import Progress, silent
 from tumorsense.datasets.duplicates.thumbnails import Thumbnail, thumbnail_of
-from tumorsense.datasets.layouts.mask_files import is_volume
+from tumorsense.datasets.formats import is_volume
 from tumorsense.datasets.rows import Row
 from tumorsense.evaluation.outcomes import Evaluation, Outcome, truth_of
 from tumorsense.evaluation.overlap import overlap

@@ -33,7 +33,9 @@ def fit_new(spec: Spec, outcomes: Sequence[Outcome], noisy: Collection[str] = ()
         noisy: The sources whose labels are often wrong, or whose slices may not show the lesion.
     """
     several = len(spec.labels.types) > 1
-    untested = Calibration(tumor_confidence=None if several else _USUAL)
+    untested = Calibration(
+        type_scale=spec.calibration.type_scale, tumor_confidence=None if several else _USUAL
+    )
     slices = _fit(spec, usable(outcomes, "slices"), untested, noisy, new=True)
     # A study's type is a mean over its slices, and studies of several types are rare.
     by_sequence = {
