@@ -16,9 +16,11 @@ from benchmarks.datasets import audit, evaluate, train
 from benchmarks.inputs import Inputs
 from benchmarks.library import peers, python
 from benchmarks.measure import HEADER
-from benchmarks.services import app, http
+from benchmarks.services import http
 from benchmarks.terminal import cli
-from tumorsense.models.predictor import onnxruntime, usable_cores
+from benchmarks.viewer import app
+from tumorsense.core.cores import usable_cores
+from tumorsense.models.predictor import onnxruntime
 
 PARTS = {part.__name__: part for part in (peers, python, cli, http, app, evaluate, audit, train)}
 

@@ -12,7 +12,8 @@ from PIL import Image
 import tumorsense
 from benchmarks.inputs import Inputs
 from benchmarks.measure import Finished, run_command, typical
-from tumorsense.models.predictor import onnxruntime, usable_cores  # With its telemetry off.
+from tumorsense.core.cores import usable_cores
+from tumorsense.models.predictor import onnxruntime  # With its telemetry off.
 
 _PEERS = Path(__file__).with_name("peers")
 

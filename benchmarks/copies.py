@@ -12,9 +12,9 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
-from tests.builders.copies import ALTERATIONS, sketched
+from tests.builders.copies import ALTERATIONS, thumbnail_from
 from tumorsense.datasets.duplicates.fingerprints import fingerprint_rows, recognised
-from tumorsense.datasets.duplicates.thumbnails import sketch_rows
+from tumorsense.datasets.duplicates.thumbnails import read_thumbnails
 from tumorsense.datasets.groups import find_leaks
 from tumorsense.datasets.load import load_dataset
 from tumorsense.datasets.rows import Row
@@ -33,7 +33,7 @@ def kaggle_sample(data: Path) -> None:
         key = {root / line["path"]: line["picture"] for line in csv.DictReader(file)}
     seen = {key[row.path] for row in rows if row.split == "train"}
     leaked = {row for row in rows if row.split == "test" and key[row.path] in seen}
-    found = set(find_leaks(rows, "test", sketch_rows(rows)))
+    found = set(find_leaks(rows, "test", read_thumbnails(rows)))
     report("Kaggle sample", found, leaked)
     print("  differing from the key:", *(row.path.name for row in found ^ leaked))
 
@@ -47,21 +47,21 @@ def altered_copies(data: Path) -> None:
     others = [row for row in rows if row.source != "web"][: OTHERS * len(ALTERATIONS)]
     unseen = set(others)
     train = [row for row in rows if row not in unseen]
-    sketches = dict(sketch_rows(train))
-    stored = fingerprint_rows(train, sketches)
+    thumbnails = dict(read_thumbnails(train))
+    stored = fingerprint_rows(train, thumbnails)
     copies = train[: COPIES * len(ALTERATIONS)]
     test = {}
     for at, row in enumerate(copies + others):
         name = list(ALTERATIONS)[at % len(ALTERATIONS)]
         test[altered := replace(row, split="test")] = name
-        sketches[altered] = sketched(
+        thumbnails[altered] = thumbnail_from(
             ALTERATIONS[name](Image.fromarray(row.read_scan().pixels), rng)
         )
     leaked = set(list(test)[: len(copies)])
     print(f"{len(train):,} training slices, {len(copies):,} copies and {len(others):,} others")
     for name, found in (
-        ("Altered copies", set(find_leaks([*train, *test], "test", sketches))),
-        ("The same, from fingerprints", recognised(test, sketches, stored)),
+        ("Altered copies", set(find_leaks([*train, *test], "test", thumbnails))),
+        ("The same, from fingerprints", recognised(test, thumbnails, stored)),
     ):
         report(name, found, leaked)
         print("  missed:", dict(Counter(test[row] for row in leaked - found).most_common()))

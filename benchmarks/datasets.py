@@ -24,7 +24,7 @@ def train(inputs: Inputs, base: Baselines) -> Iterator[Line]:
     table, rows = inputs.table(40 if inputs.quick else 320, _SPLITS)
     bundled, out = read_spec(BUNDLED), inputs.folder / "model"
     seconds = 1 if inputs.quick else 15
-    network = "--backbone", bundled.backbone, "--size", bundled.size, "--no-pretrained"
+    network = "--recipe", bundled.recipe, "--size", bundled.size, "--no-pretrained"
     budget = "--epochs", 1000, "--minutes", seconds / 60
     run = run_command(TUMORSENSE, "train", table, "--out", out, *network, *budget)
     (stage,) = read_spec(out).training["stages"]

@@ -6,6 +6,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
+from tumorsense.core.labels import SEQUENCES
 from tumorsense.training.networks.pooling import PRIOR, Outputs, strongest
 
 _MARGIN = 3  # Map positions around a mask, where outlines may fairly differ.
@@ -45,7 +46,8 @@ def evidence_loss(outputs: Outputs, batch: Sequence[Tensor]) -> Tensor:
         + 0.6 * (_map_loss(maps, inner, outer) * maps.new_tensor(_MAP_WEIGHTS)).sum(1)
         + 0.3 * elsewhere * (present != 0)
         + 0.4 * gate * torch.where(brain, 1, 3)
-        + 0.3 * named
+        # Contrast T1 is the commonest sequence, and the one that is worst to claim wrongly.
+        + named * torch.where(sequence == SEQUENCES.index("t1c"), 0.2, 0.5)
     ).mean()
 
 

@@ -53,7 +53,7 @@ class Sample(NamedTuple):
 
 @dataclass(frozen=True)
 class _Slice:
-    """A slice on its way through the augmentations. `altered` ones teach no sequence."""
+    """A slice on its way through the augmentations."""
 
     image: Plane
     masks: Masks
@@ -61,21 +61,19 @@ class _Slice:
     types: Plane
     sequence: str
     brain: bool = True
-    altered: bool = False
 
     def sample(self) -> Sample:
         size = len(self.image) // 2  # No network's maps are finer.
         masks = {region: resized(mask, size) for region, mask in self.masks.items()}
         if self.present is False:
             masks = dict.fromkeys(REGIONS, np.zeros((size, size), np.float32))
-        named = self.sequence in SEQUENCES and not self.altered
         return Sample(
             self.image[None].astype(np.float32),
             map_bounds(masks, self.sequence, size),
             -1 if self.present is None else int(self.present),
             self.types * bool(self.present),
             self.brain,
-            SEQUENCES.index(self.sequence) if named else -1,
+            SEQUENCES.index(self.sequence) if self.sequence in SEQUENCES else -1,
         )
 
     def posed(self, matrix: NDArray[np.float64], size: int) -> _Slice:
@@ -203,7 +201,7 @@ class TrainingSlices(PlainSlices):
             if pasted := paste_tumor(rng, drawn.image, donor, masks[CORE]):
                 # Where a tumour sits is part of its type, so a moved one has none.
                 image, core = pasted
-                return _Slice(image, {CORE: core}, True, 0 * drawn.types, "", altered=True)
+                return _Slice(image, {CORE: core}, True, 0 * drawn.types, "")
         elif drawn.present and drawn.masks and rng.random() < _MIRROR_SHARE:
             if number not in self.midlines:
                 self.midlines[number] = find_midline(drawn.image)
@@ -224,5 +222,5 @@ def _imitation(rng: Generator, drawn: _Slice) -> _Slice:
         return drawn
     image = without_contrast(rng, drawn.image, core) if contrast else drawn.image
     if contrast and rng.random() < 0.55:
-        return replace(drawn, image=image, sequence="t1", altered=True)
-    return replace(drawn, image=like_t2(rng, image, core), sequence="t2", altered=True)
+        return replace(drawn, image=image, sequence="t1")
+    return replace(drawn, image=like_t2(rng, image, core), sequence="t2")
