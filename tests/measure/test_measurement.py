@@ -131,3 +131,10 @@ def test_a_picture_gives_lesions_and_says_why_it_has_no_sizes(tmp_path):
     Image.fromarray(paint(HEAD, (*LEFT_BALL, 255))[46].astype(np.uint8)).save(tmp_path / "m.png")
     result = run(tmp_path / "slice.png", "--mask", tmp_path / "m.png", "--out", tmp_path / "out")
     assert "Lesions of the tumour: 1" in result.stdout and "no geometry" in result.stderr
+
+
+def test_a_mask_of_countless_specks_is_refused_before_it_is_measured(scan, tmp_path):
+    specks = np.zeros(HEAD.pixels.shape, np.uint8)
+    specks[::4, ::4, ::4] = 1
+    with pytest.raises(TumorSenseError, match="separate parts"):
+        measure_mask(scan, write_volume(tmp_path / "noise.nii", specks, HEAD.affine))

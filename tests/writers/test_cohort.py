@@ -4,6 +4,7 @@ import pytest
 
 from tests.builders.heads import LEFT_BALL, RIGHT_BALL, analyze_balls, head_scan
 from tests.builders.programs import program
+from tumorsense.readers.discovery.items import failed
 from tumorsense.writers.cohort import write_cohort
 from tumorsense.writers.files import result_files
 from tumorsense.writers.folder import save_files
@@ -20,13 +21,15 @@ def analysis():
 def test_each_lesion_has_a_row_and_no_file_holds_a_path(analysis, tmp_path):
     record = analysis_record(analysis) | {"path": "Okonkwo", "name": MARKUP, "subject": "01"}
     released = parse_record('{"path": "Okonkwo", "status": "ok", "model": "m"}')
-    page = write_cohort(tmp_path, [record, released, error_record("b.png", "Why.", "m")])
+    broken = [failed(name, f"{name} ends early.") for name in ("Okonkwo.zip", "b.png")]
+    errors = [error_record(item.name, item.error, "m", item) for item in broken]
+    page = write_cohort(tmp_path, [record, released, *errors])
     with (tmp_path / "lesions.csv").open(newline="") as file:
         rows = list(csv.DictReader(file))
     assert [(row["lesion"], row["side"]) for row in rows] == [("1", "left"), ("2", "right")]
     assert (rows[0]["name"], rows[0]["subject"]) == (f"'{MARKUP}", "01")
     assert float(rows[0]["centre_left_mm"]) == pytest.approx(120, abs=1)
-    assert MARKUP not in page.read_text()
+    assert MARKUP not in page.read_text() and "b.png ends early" in page.read_text()
     assert not any("Okonkwo" in path.read_text() for path in tmp_path.iterdir())
 
 

@@ -105,8 +105,8 @@ def _show(result: Comparison) -> None:
     ]
     header = "Date", "mL", "Against baseline", "Against nadir", "Scan"
     print_table(words.volume_change(result), header, dates)
-    header = "Lesion", "Side", "Before, mL", "After, mL", "Volume", "Change"
-    print_table(words.product_change(result), header, lesions)
+    columns = "Lesion", "Side", "Before, mL", "After, mL", "Volume", "Change"
+    print_table(words.product_change(result), columns, lesions)
     if changes[MOST_ROWS:]:
         typer.echo("--json lists the smaller changes too.")
     typer.echo(DISCLAIMER)

@@ -119,11 +119,11 @@ def compare_measurements(given: Sequence[Measurement]) -> Comparison:
             matrix = (
                 np.eye(4) if at == len(dates) - 1 else register(dates[-1].scan, each.scan).matrix
             )
-        except RegistrationError as error:
+        except RegistrationError as failure:
             matrix = None
             warnings.append(
                 f"{each.exam.name} could not be aligned with {dates[-1].exam.name}, so they may be "
-                f"of different patients, and their lesions are not matched. {error}"
+                f"of different patients, and their lesions are not matched. {failure}"
             )
         baseline, nadir = (volumes[0], min(volumes[:at])) if at else (0.0, 0.0)
         changes = (_percent(start, volumes[at]) for start in (baseline, nadir))

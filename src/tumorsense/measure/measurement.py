@@ -14,7 +14,7 @@ from tumorsense.core.exam import ExamInfo
 from tumorsense.core.labels import REGIONS, SEQUENCES
 from tumorsense.core.scan import Scan
 from tumorsense.core.segmentation import UNNAMED, Lesion, Segmentation
-from tumorsense.measure.lesions import find_lesions
+from tumorsense.measure.lesions import components, find_lesions
 from tumorsense.measure.placement import by_geometry, place_mask
 from tumorsense.measure.resample import share_inside
 from tumorsense.readers.mask_labels import MaskLabels, Masks
@@ -24,6 +24,7 @@ from tumorsense.readers.read import Source, open_exam, read_main
 type Labels = str | Mapping[int, str]
 
 _ALL_INSIDE = 0.99
+_MOST_LESIONS = 5000
 
 
 @dataclass(frozen=True, eq=False)
@@ -111,12 +112,20 @@ def measure_mask(
     if exam.refusal:
         raise ReadError(f"{exam.name} cannot be measured. {exam.refusal}")
     chosen, image = read_main(exam)
-    if image.refusal:
-        raise ReadError(f"{exam.name} cannot be measured. {image.refusal}")
     drawn = read_mask(path)
     masks = place_mask(drawn, image, meanings, UNNAMED)
-    warnings = list(_placement_warnings(drawn, image))
+    # Only the scan's grid is needed, so what would stop an analysis is just passed on.
+    doubts = image.refusal, *(concern.text for concern in image.concerns)
+    warnings = [
+        *(f"About the scan: {each}" for each in doubts if each),
+        *_placement_warnings(drawn, image),
+    ]
     segmentation = Segmentation(image, masks, _lesion_region(masks))
+    if (count := len(components(segmentation.mask))) > _MOST_LESIONS:
+        raise ReadError(
+            f"The mask {path} has {count:,} separate parts, and at most {_MOST_LESIONS:,} are "
+            "measured. Remove its specks."
+        )
     if segmentation.voxel_ml is None:
         lacking = "is a single slice" if image.spacing else "has no geometry"
         warnings.append(f"The scan {lacking}, so it gives no volumes.")

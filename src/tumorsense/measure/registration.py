@@ -147,7 +147,7 @@ def _edge_match(fixed: Scan, moving: Scan, matrix: Matrix) -> float:
 
 def _edges(pixels: NDArray[np.float32], where: NDArray[np.bool_]) -> NDArray[np.float32]:
     """Return gradients that are near unit length at an edge, and short where it is only noise."""
-    gradients = np.nan_to_num([each[where] for each in np.gradient(pixels)])
+    gradients = np.nan_to_num(np.asarray(np.gradient(pixels))[:, where])
     lengths = np.linalg.norm(gradients, axis=0)
     return np.asarray(gradients / np.hypot(lengths, 0.5 * lengths.mean() + 1e-9), np.float32)
 

@@ -52,14 +52,15 @@ def write_cohort(folder: Path, records: Iterable[Record]) -> Path:
 
 def _row(record: Record) -> _Row:
     volumes, outputs = record["volumes_ml"], record["outputs"]
+    path, name, reason = record["path"], record["name"], record["reason"]
     return _Row(
         _DOUBTFUL_FIRST.index(record["status"]),
         record["status"],
-        record["name"],
+        name,
         record["subject"],
         record["study_date"] or record["session"],
         record["answer"],
-        record["reason"],
+        reason.replace(path, name or "It") if reason and path else reason,
         volumes[TOTAL] if volumes else None,
         len(record["lesions"]) if volumes else None,
         _link(outputs.get("figure")),

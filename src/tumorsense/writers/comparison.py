@@ -82,9 +82,6 @@ def date_title(timepoint: Timepoint, number: int) -> str:
 def comparison_report(comparison: Comparison, identify: bool = False) -> str:
     """Return a self-contained HTML page. Without `identify`, it names no DICOM patient."""
     timepoints = comparison.timepoints
-    colours = {}
-    for each in timepoints:
-        colours |= outline_colours(each.measurement.segmentation)
     return render(
         "comparison.html",
         comparison=comparison,
@@ -96,7 +93,7 @@ def comparison_report(comparison: Comparison, identify: bool = False) -> str:
         lesion_change=lesion_change,
         titles=[date_title(each, number) for number, each in enumerate(timepoints, 1)],
         places=list(_places(comparison)),
-        colours=colours,
+        colours=outline_colours(timepoints[-1].measurement.segmentation),
         course=_course(comparison) if len(timepoints) > 2 else [],
     )
 

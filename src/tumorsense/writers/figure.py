@@ -126,7 +126,7 @@ def _outline_key(segmentation: Segmentation | None) -> tuple[tuple[str, Colour |
         return (("This model draws no outline", None),)
     colours = outline_colours(segmentation)
     if len(colours) == 1:
-        return ((f"Outline of the {segmentation.meaning}", *colours.values()),)
+        return ((f"Outline of the {segmentation.meaning}", colours[segmentation.region]),)
     return tuple((name.replace("_", " "), colour) for name, colour in colours.items())
 
 

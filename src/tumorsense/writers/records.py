@@ -5,20 +5,25 @@ The classes' docstrings are published in the OpenAPI document. Nothing here impo
 """
 
 import json
+import re
 from dataclasses import fields
 from typing import TYPE_CHECKING, Any, Literal, TypedDict, cast, is_typeddict
 
 from tumorsense.core.segmentation import Side, sum_of_products
 from tumorsense.core.wording import DISCLAIMER
+from tumorsense.readers.discovery.items import Item, study_id_of
 
 if TYPE_CHECKING:
     from tumorsense.core.analysis import Analysis
     from tumorsense.core.exam import ExamInfo
     from tumorsense.measure.comparison import Comparison
     from tumorsense.measure.measurement import Measurement
-    from tumorsense.readers.discovery.items import Item
 
 type Status = Literal["ok", "uncertain", "refused", "error"]
+
+_NOT_DICOM = re.compile(
+    r"\.(jpe?g|jfif|png|tiff?|bmp|webp|gif|nii(\.gz)?|nrrd|mha)$", re.IGNORECASE
+)
 
 
 class LesionRecord(TypedDict):
@@ -203,8 +208,8 @@ def error_record(path: str, reason: str, model: str, item: Item | None = None) -
         "outputs": {},
         "model": model,
         "disclaimer": DISCLAIMER,
-        "name": item.study_id if item and item.kind == "dicom" else path,
-        "study_id": (item.study_id or None) if item else None,
+        "name": shown_name(item) if item else path,
+        "study_id": study_id_of(item) if item else None,
         "subject": item.subject if item else None,
         "session": item.session if item else None,
         "study_date": item.study_date if item else None,
@@ -218,6 +223,12 @@ def error_record(path: str, reason: str, model: str, item: Item | None = None) -
         "edited": False,
         "model_answer": None,
     }
+
+
+def shown_name(item: Item) -> str:
+    """Return an Item's `name` for a record. An unreadable zip or folder may be a DICOM study's."""
+    known = item.kind in ("picture", "volume") or (item.error and _NOT_DICOM.search(item.name))
+    return item.name if known else study_id_of(item)
 
 
 def analysis_record(analysis: Analysis, identify: bool = False) -> Record:

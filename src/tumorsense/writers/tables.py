@@ -103,7 +103,7 @@ def _flat(record: Record | MeasurementRecord) -> dict[str, object]:
         **{f"p_{label}": round(p, 6) for label, p in values.get("probabilities", {}).items()},
         **{f"{name}_ml": volume for name, volume in (volumes or {}).items()},
         **{key: (values.get("study") or {}).get(key) for key in ("key_slice", "whole_brain")},
-        **(lesions[0] if lesions else {}),
+        **(dict(lesions[0]) if lesions else {}),
         **_identifiers(record, series["description"] if series else None),
         "lesions": count,
         "lesion_count": count if lesions or volumes else None,

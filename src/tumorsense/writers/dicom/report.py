@@ -5,6 +5,7 @@ and pairs group i with segment i. OHIF wants coordinates for each number in a gr
 """
 
 from collections.abc import Iterator, Sequence
+from typing import Any
 
 import numpy as np
 from highdicom import sr
@@ -27,7 +28,7 @@ from tumorsense.writers.dicom.segmentation import Segment
 
 _MOST_LESIONS = 20
 
-type _Group = sr.MeasurementsAndQualitativeEvaluations
+type _Group = sr.VolumetricROIMeasurementsAndQualitativeEvaluations
 
 
 def report(
@@ -35,7 +36,7 @@ def report(
 ) -> Dataset:
     """Return the report: a group of measurements for each segment, and then the answer."""
     outline = analysis.segmentation
-    groups: list[_Group] = []
+    groups: list[Any] = []
     if segmentation is not None and outline and outline.scan.spacing:
         groups = [_group(each, outline, origin, segmentation) for each in segments]
     device = sr.DeviceObserverIdentifyingAttributes(
