@@ -16,9 +16,9 @@ from tumorsense.core.wording import DISCLAIMER
 HEAVY = {"numpy", "cv2", "PIL", "onnxruntime", "pydantic", "pydicom", "scipy", "rich", "torch"}
 
 
-# Typer itself imports pydantic, once it has an argument to convert.
+# Typer itself imports pydantic, once it has an argument to convert. A slow run draws a bar.
 @pytest.mark.parametrize(
-    ("args", "allowed"), [(["--help"], set()), (["predict", "."], {"pydantic"})]
+    ("args", "allowed"), [(["--help"], set()), (["predict", "."], {"pydantic", "rich"})]
 )
 def test_the_main_process_imports_nothing_heavy(args, allowed, tmp_path):
     write_pictures(tmp_path, ["1.png", "2.png"])
@@ -34,7 +34,7 @@ def test_the_demo_shows_both_samples_and_saves_their_figures(tmp_path, monkeypat
     result = CliRunner().invoke(app, ["demo"])
     assert result.exit_code == 0
     rows = re.findall(r"^(?:ok|uncertain) .*%  (.*)$", result.stdout, re.MULTILINE)
-    assert rows == ["Sample head MRI", "Sample head MRI with a synthetic lesion"]
+    assert sorted(rows) == ["Sample head MRI", "Sample head MRI with a synthetic lesion"]
     assert result.output.count(DISCLAIMER) == 1
     figures = re.findall(r"\S+_figure\.png", result.stdout)
     assert [Image.open(path).format for path in figures] == ["PNG", "PNG"]

@@ -21,12 +21,14 @@ def studies(tmp_path_factory, ball_model):
     home = tmp_path_factory.mktemp("studies")
     pixels = np.stack([sample_scans()[1].pixels] * 4)
     affine = make_affine("sagittal", (5.0, 1.0, 1.0))
-    write_volume(home / "in/head7.nii.gz", pixels, affine)
-    write_series(home / "in/study", pixels, affine, SeriesDescription="T1 post gad")
-    write_series(home / "in/study", pixels, affine, SeriesNumber=7, SeriesDescription=CHOSEN)
-    options = "--out", "out", "--dicom", "--series", "7", "--csv", "t.csv", "--identify"
+    write_volume(home / "in/head_t1ce.nii.gz", pixels, affine)
+    write_series(home / "in/study", pixels, affine, SeriesDescription="FLAIR")
+    write_series(
+        home / "in/study", pixels, affine, SeriesNumber=7, SeriesDescription=f"t1ce {CHOSEN}"
+    )
+    options = "--out", "out", "--dicom", "--series", "t1ce", "--csv", "t.csv", "--identify"
     result = run(
-        "predict", "in/head7.nii.gz", "in/study", *options, "--model", ball_model, cwd=home
+        "predict", "in/head_t1ce.nii.gz", "in/study", *options, "--model", ball_model, cwd=home
     )
     assert result.returncode == 0, result.stdout + result.stderr
     return home, result, records((home / "out/tumorsense.jsonl").read_text())
@@ -35,7 +37,7 @@ def studies(tmp_path_factory, ball_model):
 def test_a_volume_gets_maps_on_its_own_grid_and_a_report(studies):
     home, result, (volume, _) = studies
     assert list(volume["outputs"]) == ["figure", "mask", "heatmap", "report"]
-    source = nibabel.load(home / "in/head7.nii.gz")
+    source = nibabel.load(home / "in/head_t1ce.nii.gz")
     for kind in ("mask", "heatmap"):
         written = nibabel.load(home / volume["outputs"][kind])
         assert written.shape == source.shape
@@ -47,7 +49,7 @@ def test_the_series_asked_for_is_analysed_and_its_name_stays_text_when_shown(stu
     home, result, (_, study) = studies
     assert set(study["series"]) == {"description", "why"}
     assert study["series"]["description"].startswith("Series 7")
-    assert CHOSEN in study["identifiers"]["descriptions"].values()
+    assert f"t1ce {CHOSEN}" in study["identifiers"]["descriptions"].values()
     assert "patient P-0001" in result.stdout
     assert ",=cmd" not in (home / "t.csv").read_text().replace('"', "")
     assert "<script" not in (home / study["outputs"]["report"]).read_text()

@@ -1,5 +1,6 @@
 from tumorsense.cli.table import Table
-from tumorsense.core.wording import TYPE_LIMIT
+from tumorsense.core.labels import TUMOR_LABELS
+from tumorsense.core.wording import type_limit
 from tumorsense.writers.records import error_record
 
 
@@ -32,7 +33,7 @@ def test_a_study_lists_its_series_measurements_and_the_first_of_what_was_skipped
         "Skipped file 0: It is empty.",
     ]
     assert "and 3 more" in text
-    assert TYPE_LIMIT in " ".join(lines)
+    assert type_limit(TUMOR_LABELS) in " ".join(lines)
 
 
 def test_a_refusal_shows_its_reason_and_no_label(capsys):
