@@ -54,4 +54,5 @@ def source_line(exam: ExamInfo, scan: Scan | None, identify: bool = False) -> st
     if len(study) > _LONGEST_NAME and not exam.is_dicom:
         study = "…" + study[-_LONGEST_NAME:]
     series = series_title(exam, scan.series.description, identify) if scan and scan.series else None
-    return "  ·  ".join(filter(None, (study, exam.study_date, series)))
+    code = None if exam.name.isascii() else f"study {exam.study_id}"  # A font may lack the name.
+    return "  ·  ".join(filter(None, (study, code, exam.study_date, series)))
