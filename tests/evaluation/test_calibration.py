@@ -55,12 +55,13 @@ def test_a_sequence_with_few_tumours_gets_the_bar_that_the_rest_need():
     assert calibration.at("t2").clear_confidence > 0.9
 
 
-def test_a_left_out_source_can_disprove_a_type():
+def test_a_left_out_source_can_disprove_a_type_unless_it_is_noisy():
     known = drawn(even(150), "t2")
     outside = {"looks": "glioma", "source": "b", "source_left_out": True}
     elsewhere = drawn({"glioma": 8, "meningioma": 8}, "t2", **outside)
     assert fit_new(SPEC, known).calibration.at("t2").tumor_confidence
     assert fit_new(SPEC, known + elsewhere).calibration.at("t2").tumor_confidence is None
+    assert fit_new(SPEC, known + elsewhere, noisy={"b"}).calibration.at("t2").tumor_confidence
 
 
 def test_a_model_that_names_no_sequence_or_no_negative_can_still_be_proven():

@@ -22,7 +22,7 @@ class Aim(NamedTuple):
     Attributes:
         cleared: The most tumours that may be cleared.
         right: The `ok` types that should be right.
-        kept: The answers with a type that should stay `ok`. For them, accuracy may fall short.
+        kept: The right types that should stay `ok`, by scan. For them, accuracy may fall short.
         tolerable: How far short.
     """
 
@@ -32,8 +32,8 @@ class Aim(NamedTuple):
     tolerable: float
 
 
-KNOWN_SOURCES = Aim(cleared=0.01, right=0.98, kept=0.8, tolerable=0.95)
-ELSEWHERE = Aim(cleared=0.02, right=0.93, kept=0.6, tolerable=0.85)
+KNOWN_SOURCES = Aim(cleared=0.01, right=0.98, kept=0.82, tolerable=0.9)
+ELSEWHERE = Aim(cleared=0.02, right=0.93, kept=0.5, tolerable=0.85)
 """For a source that was left out of training, or whose labels are noisy."""
 
 

@@ -99,7 +99,8 @@ def _fit(
 def _type_bars(outcomes: Sequence[Outcome], start: Bars, noisy: Collection[str]) -> Bars:
     """Fit one threshold for the proven sequences. Where too little is known, it can only rise."""
     proven = {
-        key: types_proven([o for o in outcomes if o.evidence.sequence == key]) for key in start
+        key: types_proven([o for o in outcomes if o.evidence.sequence == key], noisy)
+        for key in start
     }
     if any(o.evidence.sequence for o in outcomes):
         proven[None] = None  # These pictures are in doubt, and could be of any sequence.

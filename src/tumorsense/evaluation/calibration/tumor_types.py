@@ -9,7 +9,7 @@ from statistics import mean
 
 import numpy as np
 
-from tumorsense.evaluation.calibration.aims import by_aim, lowest, share_above, shrunk
+from tumorsense.evaluation.calibration.aims import CANDIDATES, by_aim, lowest, share_above, shrunk
 from tumorsense.evaluation.calibration.weights import weighted_share
 from tumorsense.evaluation.outcomes import Outcome, count_patients, grouped
 
@@ -18,27 +18,28 @@ FEWEST_OF_A_TYPE = 15
 
 _COMMONEST = 0.8  # Above this share of patients, naming the commonest type would do.
 _LEAST_SURE = 0.25  # This share of answers is left for the threshold to remove.
-_PROVEN, _DISPROVEN = 0.85, 0.75
-_DISPROVEN_ELSEWHERE = 0.65  # Those scans are few and noisy, so only a plain failure counts.
+_PROVEN, _DISPROVEN = 0.8, 0.7
 _FEWEST_ANSWERS = 5
+_NEXT = np.append(CANDIDATES[1:], np.inf)
 
 
-def types_proven(outcomes: Sequence[Outcome]) -> bool | None:
+def types_proven(outcomes: Sequence[Outcome], noisy: Collection[str] = ()) -> bool | None:
     """Say whether one sequence's outcomes show that its types can be told. None if unclear.
 
     The surer answers must be right with each type counted equally. A source can give its types
-    away, so the sources that were left out of training must not say otherwise.
+    away, so those that were left out of training must not say otherwise, unless they are noisy.
     """
     types = _by_type(outcomes)
     patients = {name: count_patients(own) for name, own in types.items()}
     common = [name for name, count in patients.items() if count >= FEWEST_OF_A_TYPE]
     if len(common) < 2 or max(patients.values()) > _COMMONEST * sum(patients.values()):
         return None
-    right = [share for name, share in _right_when_sure(outcomes).items() if name in common]
-    elsewhere = _right_when_sure([o for o in outcomes if o.source_left_out]).values()
+    right = _right_when_sure(outcomes).values()
+    left_out = [o for o in outcomes if o.source_left_out and o.row.source not in noisy]
+    elsewhere = _right_when_sure(left_out).values()
     if len(right) < 2 or mean(right) < _DISPROVEN:
         return False
-    if len(elsewhere) > 1 and mean(elsewhere) < _DISPROVEN_ELSEWHERE:
+    if len(elsewhere) > 1 and mean(elsewhere) < _DISPROVEN:
         return False
     return True if mean(right) >= _PROVEN else None
 
@@ -57,7 +58,8 @@ def type_threshold(outcomes: Sequence[Outcome], start: float, noisy: Collection[
         wrong = share_above(own, [not o.correct for o in own])
         met.append(wrong <= (1 - aim.right) * kept)
         tolerable.append(wrong <= (1 - aim.tolerable) * kept)
-        scarce.append(np.append(kept[1:], 0) < aim.kept)
+        right = np.array([o.confidence for o in own if o.correct])
+        scarce.append(np.array([(right >= bar).sum() for bar in _NEXT]) < aim.kept * len(right))
     enough = np.all(met, axis=0) | (tolerable[0] & np.any(scarce, axis=0))
     return shrunk(lowest(enough), start, answers)
 
