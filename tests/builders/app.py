@@ -51,8 +51,10 @@ class Visitor:
         return self.rows()
 
     def rows(self):
+        deadline = time.monotonic() + 240
         while (listed := self.ask("GET", "list").json())["busy"]:
-            time.sleep(0.05)
+            assert time.monotonic() < deadline, "The queue has stopped."
+            time.sleep(0.2)
         return listed["rows"]
 
     def detail(self, row):

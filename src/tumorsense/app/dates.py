@@ -12,6 +12,7 @@ from tumorsense.core.analysis import Analysis
 from tumorsense.core.scan import Scan
 from tumorsense.measure.comparison import LesionChange, compare_measurements
 from tumorsense.measure.measurement import Measurement
+from tumorsense.writers.comparison import lesion_change, product_change, signed, volume_change
 
 
 class Dated(NamedTuple):
@@ -46,7 +47,7 @@ def change(own: Dated, other: Dated) -> Json:
         ],
         "isLater": own is last,
         "warnings": [*order, *comparison.warnings],
-        "totals": [f"{comparison.before_ml:.1f} mL to {comparison.after_ml:.1f} mL"],
+        "totals": [volume_change(comparison), product_change(comparison)],
         "changes": [_lesion(each) for each in comparison.lesions or ()],
     }
 
@@ -61,8 +62,8 @@ def grid_beside(own: Dated, other: Dated) -> Grid:
 def _lesion(lesion: LesionChange) -> tuple[str, str]:
     sizes = f"{millilitres(lesion.before_ml)} to {millilitres(lesion.after_ml)}"
     percent = lesion.volume_change_percent
-    title = ", ".join(filter(None, (lesion.change.capitalize(), lesion.side)))
-    return title, sizes if percent is None else f"{sizes} ({percent:+.1f}%)"
+    title = ", ".join(filter(None, (lesion_change(lesion), lesion.side)))
+    return title, sizes if percent is None else f"{sizes} ({signed(percent)})"
 
 
 def _middle(scan: Scan) -> NDArray[Any]:

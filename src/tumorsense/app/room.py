@@ -4,6 +4,7 @@ import logging
 import secrets
 from collections.abc import Callable
 from compression import zstd
+from pathlib import Path
 from threading import Condition, Thread
 from time import time
 from typing import NamedTuple
@@ -189,7 +190,7 @@ class Room:
         if case.stored is None:
             raise GoneError("That scan has no result.")
         if not (opened := self._open.get(case)):
-            model, exam = tasks.Stored.unpacked(case.stored.read_bytes())
+            model, exam = tasks.Stored.unpacked(_read(case.stored))
             opened = Opened(reviewed(model, case.label, self._painted(case, model)), model, exam)
         with self.lock:
             self._open.pop(case, None)
@@ -201,7 +202,7 @@ class Room:
     def _painted(self, case: Case, model: Analysis) -> NDArray[np.uint8] | None:
         if case.painted is None:
             return None
-        values = np.frombuffer(zstd.decompress(case.painted.read_bytes()), np.uint8)
+        values = np.frombuffer(zstd.decompress(_read(case.painted)), np.uint8)
         return values.reshape(model.mask.shape).copy()
 
     def _forget_removed(self) -> None:
@@ -247,6 +248,13 @@ class Room:
         item = case.source if isinstance(case.source, Item) else None
         anonymous = error_record(safe, reason.replace(name, safe), model, item)
         return Records(anonymous | {"name": safe}, error_record(name, reason, model, item))
+
+
+def _read(path: Path) -> bytes:
+    try:
+        return path.read_bytes()
+    except FileNotFoundError:
+        raise GoneError("That scan is no longer in the work list.") from None
 
 
 def _size(opened: Opened) -> int:

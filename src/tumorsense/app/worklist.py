@@ -90,7 +90,7 @@ class Case:
         if isinstance(source, Scan) or source.kind in ("picture", "volume"):
             return source.name
         is_picture = (guess_file_type(source.name)[0] or "").startswith("image/")
-        if source.kind == "error" and (is_picture or claims_to_be_volume(source.name)):
+        if source.kind == "error" and (is_picture or claims_to_be_volume(source.name, empty=False)):
             return source.name
         return source.study_id or f"upload-{self.id}"
 
