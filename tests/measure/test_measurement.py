@@ -103,7 +103,12 @@ def test_the_command_keeps_one_row_for_each_scan_and_mask(scan, tmp_path):
     assert json.loads(line)["volumes_ml"]["total"] == pytest.approx(ball_ml(20), rel=0.03)
     with table.open(newline="") as file:
         totals = [float(row["total_ml"]) for row in csv.DictReader(file)]
-    assert totals == pytest.approx([ball_ml(12), ball_ml(20)], rel=0.03)
+    assert totals == pytest.approx([ball_ml(20), ball_ml(12)], rel=0.03)
+
+    noted = "".join(f"note,{row}\r\n" for row in table.read_text().splitlines())
+    table.write_bytes(noted.encode("utf-8-sig"))
+    run(scan, "--mask", first, *options)
+    assert table.read_bytes() == noted.encode()
 
     table.write_text("my,own\n1,2\n")
     refused = run(scan, "--mask", first, *options)
