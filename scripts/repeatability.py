@@ -80,7 +80,7 @@ def main():
     options = parser.parse_args()
     with options.table.open(newline="", encoding="utf-8") as file:
         rows = [row for row in csv.DictReader(file) if row["mask"] and row["sequence"] == "t1c"]
-    analyzer = None if options.masks_only else tumorsense.Analyzer(options.model)
+    analyzer = None if options.masks_only else tumorsense.Analyzer(options.model, threads=1)
     repeat([row for row in rows if row["split"] != "train"], options.table.parent, analyzer)
     if analyzer:
         follow(rows, options.table.parent, analyzer)

@@ -116,9 +116,7 @@ def compare_measurements(given: Sequence[Measurement]) -> Comparison:
     timepoints = []
     for at, each in enumerate(dates):
         try:
-            matrix = (
-                np.eye(4) if at == len(dates) - 1 else register(dates[-1].scan, each.scan).matrix
-            )
+            matrix = np.eye(4) if each is dates[-1] else register(dates[-1].scan, each.scan).matrix
         except RegistrationError as failure:
             matrix = None
             warnings.append(
@@ -130,7 +128,7 @@ def compare_measurements(given: Sequence[Measurement]) -> Comparison:
         timepoints.append(Timepoint(each, matrix, volumes[at], *changes))
 
     first, last = dates[0], dates[-1]
-    error = MODEL_ERROR_PERCENT if first.model or last.model else MASK_ERROR_PERCENT
+    error = MASK_ERROR_PERCENT if first.mask_path and last.mask_path else MODEL_ERROR_PERCENT
     matrix = timepoints[0].matrix
     lesions = None if matrix is None else _lesion_changes(first, last, matrix, error)
     if any(each.change == "not_covered" for each in lesions or ()):
