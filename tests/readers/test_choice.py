@@ -142,12 +142,12 @@ def test_a_series_is_selected_by_number_uid_or_part_of_its_name(tmp_path):
         read_scan(tmp_path, 9)
 
 
-def test_each_option_selects_its_own_series_even_if_numbers_repeat(tmp_path):
+def test_each_key_selects_its_own_series_even_if_numbers_repeat(tmp_path):
     for offset, name in enumerate(["T1 post", "FLAIR", "FLAIR", "DWI"]):
         write_series(tmp_path, VOLUME + offset, SeriesDescription=name)
-    options = read_scan(tmp_path).series.options
-    offsets = [read_scan(tmp_path, key).pixels.min() - VOLUME.min() for key, _ in options]
-    assert offsets == [0, 1, 2]
+    keys = [one.key for one in open_exam(tmp_path).structural]
+    offsets = [read_scan(tmp_path, key).pixels.min() - VOLUME.min() for key in keys]
+    assert offsets == [0, 1, 2, 3]
 
 
 def test_a_damaged_best_series_gives_way_to_the_next_with_a_note(tmp_path):

@@ -25,12 +25,10 @@ class Choice(NamedTuple):
     Attributes:
         description: Its `Series.label`.
         why: A sentence that gives the reason for the choice.
-        options: Each series that can be analysed, this one first: its key and its label.
     """
 
     description: str
     why: str
-    options: tuple[tuple[str, str], ...] = ()
 
 
 class DicomSlice(NamedTuple):

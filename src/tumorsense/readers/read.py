@@ -75,21 +75,6 @@ def read_scan(source: Source, series: str | int | None = None) -> Scan:
     return read_main(open_exam(source, series))[1]
 
 
-def read_source(source: Source, series: str | int | None = None, hint: object = None) -> Scan:
-    """Going: use `open_exam` or `read_scan`."""
-    if isinstance(source, Scan):
-        return source
-    exam = open_exam(source, series)
-    if exam.refusal:
-        dicom = (exam.source,) if exam.source else ()
-        blank = np.zeros((1, 1), np.uint8)
-        return Scan(blank, exam.path, refusal=exam.refusal, skipped=exam.skipped, dicom=dicom)
-    return replace(read_main(exam)[1], name=exam.path)
-
-
-read_item = read_source
-
-
 def only_item(found: Iterable[Item], name: str) -> Item:
     """Return the one Item, or the one study among pictures and unreadable files."""
     items = list(islice(found, _MOST_ITEMS))

@@ -53,9 +53,7 @@ def read_main(exam: Exam) -> tuple[Series, Scan]:
         for one in exam.structural
         if one is not best
     ]
-    offered = [one for one in exam.series if not (one.unusable or one.on_request or one.named_as)]
-    options = tuple((one.key, one.label) for one in dict.fromkeys([best, *offered]))
-    choice = Choice(best.label, f"{best.label} {why}.", options)
+    choice = Choice(best.label, f"{best.label} {why}.")
     chosen = choice if exam.is_dicom or sum(bool(one.keys) for one in exam.series) > 1 else None
     return best, replace(scan, skipped=(*scan.skipped, *others, *exam.skipped), series=chosen)
 
