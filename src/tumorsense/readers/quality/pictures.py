@@ -79,7 +79,7 @@ def _has_white_air(small: NDArray[np.uint8]) -> bool:
     down, across = (max(1, side // 12) for side in box.shape)
     corners = [box[::y, ::x][:down, :across].mean() for y in (1, -1) for x in (1, -1)]
     white, black = np.count_nonzero(box > _WHITE), np.count_nonzero(box < _BLACK)
-    return sum(corner > _WHITE for corner in corners) >= 2 and bool(white > 2 * black)
+    return bool(sum(corner > _WHITE for corner in corners) >= 2 and white > 2 * black)
 
 
 def _is_tiled(head: NDArray[np.uint8]) -> bool:
