@@ -1,3 +1,5 @@
+import shutil
+
 import h5py
 import numpy as np
 import pytest
@@ -42,6 +44,9 @@ def test_folder_names_give_label_split_and_patient(tmp_path, name, label, split,
     ("names", "labels"),
     [
         (("0/a.png", "1/a.png"), ["0", "1"]),
+        (("scans2024/abscess/a.png", "scans2024/met/a.png"), ["abscess", "met"]),
+        (("2023/glioma/a.png", "2023/met/a.png", "2024/no/a.png"), ["glioma", "met", "no_tumor"]),
+        (("2024/abscess/a.png", "2024/met/a.png"), ["abscess", "met"]),
         (
             ("x/test/Abscess/p1/a.png", "x/train/abscess/p2/a.png", "x/train/met/p1/a.png"),
             ["Abscess", "Abscess", "met"],
@@ -70,6 +75,13 @@ def test_folders_are_no_classes_where_a_table_gives_the_labels(tmp_path):
     )
     with pytest.raises(DataError, match="Give its table"):
         load_dataset(tmp_path)
+
+
+def test_a_folders_split_can_be_set_aside_but_it_has_no_columns(tmp_path):
+    (row,) = load_dataset(touched(tmp_path, "test/no/1.png"), {"split": ""})
+    assert row.split == ""
+    with pytest.raises(DataError, match="is no table"):
+        load_dataset(tmp_path, {"patient": "MRN"})
 
 
 def test_one_class_folder_is_a_dataset(tmp_path):
@@ -168,6 +180,13 @@ def test_dicom_is_a_study_in_its_own_folder_and_slices_in_a_class_folder(tmp_pat
     assert slices[0].read_scan().pixels.shape == (48, 40)
     assert study.patient != slices[0].patient == slices[1].patient
     assert "H-" not in study.patient
+
+
+def test_a_zipped_study_is_a_scan_in_any_class(tmp_path):
+    write_series(tmp_path / "study", phantom())
+    data = touched(tmp_path / "data", "glioma/1.png", "downloads/all.zip")
+    shutil.make_archive(data / "lymphoma/a", "zip", tmp_path / "study")
+    assert [row.label for row in load_dataset(data)] == ["glioma", "lymphoma"]
 
 
 def test_a_model_folder_among_the_scans_is_passed_over(tmp_path):

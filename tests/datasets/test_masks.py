@@ -41,7 +41,7 @@ def masks_of(tmp_path, image, name="mask.png"):
     ],
 )
 def test_any_coding_gives_the_same_tumour(tmp_path, image, name):
-    np.testing.assert_equal(dict(masks_of(tmp_path, image, name)), {"core": BALL})
+    np.testing.assert_equal(masks_of(tmp_path, image, name), {"core": BALL})
 
 
 @pytest.mark.parametrize(

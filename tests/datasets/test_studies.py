@@ -52,9 +52,7 @@ def test_each_sequences_mask_gives_its_own_region_on_the_chosen_grid(tmp_path):
     ):
         write_volume(tmp_path / f"{name}.nii", voxels, affine)
     (study,) = as_studies(table(tmp_path, "x_flair.nii,yes,halo.nii", "x_t1ce.nii,yes,core.nii"))
-    np.testing.assert_equal(
-        dict(study.read_masks()), {"core": box(), "whole": np.roll(box(), 2, 2)}
-    )
+    np.testing.assert_equal(study.read_masks(), {"core": box(), "whole": np.roll(box(), 2, 2)})
 
 
 def test_a_binary_mask_that_sequences_share_marks_one_region(tmp_path):

@@ -52,4 +52,6 @@ def audit(
     write_audit(findings, out)
     for topic, line in summary(findings).items():
         typer.echo(printable(f"{topic}: {line}"))
+    if fault := next((file.fault for file in findings.files if file.fault), None):
+        note(f"The first that is unreadable: {fault}")
     note(f"Wrote {out / REPORT}, {out / FILES} and {out / CLEAN}")

@@ -68,11 +68,11 @@ def _rows(path: Path, columns: Mapping[str, str], labeller: Labeller) -> list[Ro
     if path.name != DATASET_JSON and is_bids(folder):
         return bids_rows(folder, columns, labeller)
     if path.is_dir() or path.name == DATASET_JSON:
-        if columns:
+        if any(columns.values()):
             raise DataError(f"--column names a table's columns, and {path} is no table.")
-        if path.name == DATASET_JSON or is_decathlon(folder):
-            return decathlon_rows(folder, labeller)
-        return folder_rows(path, labeller)
+        declared = path.name == DATASET_JSON or is_decathlon(folder)
+        rows = (decathlon_rows if declared else folder_rows)(folder, labeller)
+        return [replace(row, split="") for row in rows] if "split" in columns else rows
     if path.suffix.lower() == ".zip":
         raise DataError(f"{path} is a zip. Unzip it and give the folder.")
     if claims_to_be_scan(path.name) or figshare.is_mat(path):

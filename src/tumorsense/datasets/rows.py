@@ -105,7 +105,7 @@ class Row:
             if not masks.keys() >= {region.name for region in REGIONS}:
                 region = row.region or mask_region(row.sequence) or "core"
                 masks = read_masks(path, scan, row.mask_labels, region) | masks
-        return _Indexed(masks)
+        return masks
 
     def _usable(self, scan: Scan) -> Scan:
         if scan.refusal:
@@ -115,10 +115,3 @@ class Row:
 
 def _sequence(series: Series) -> str:
     return next((name for name in SEQUENCES if name == series.sequence), "")
-
-
-class _Indexed(dict):  # Until callers move.
-    def __missing__(self, key):
-        if key not in (0, 1):
-            raise KeyError(key)
-        return self.get(("core", "whole")[key], next(iter(self.values())))

@@ -125,6 +125,3 @@ def _framing(draft: NDArray[np.uint8]) -> tuple[NDArray[np.float64], float]:
 
 def _box(centre: NDArray[np.float64], reach: NDArray[np.float64]) -> NDArray[np.float64]:
     return np.array([[reach[0], 0, centre[0]], [0, reach[1], centre[1]], [0, 0, 1]])
-
-
-Sketches, sketch, sketch_rows = Thumbnails, thumbnail_of, read_thumbnails  # Until callers move.

@@ -32,10 +32,14 @@ def class_folders(root: Path, folders: Collection[Path], labeller: Labeller) -> 
     with no such name, the classes are the folders into which it first divides.
     """
     known = _known_classes(root, folders, labeller)
-    candidates = {folder: list(_candidates(folder)) for folder in folders}
+    # What holds everything, or a known class, is no patient's folder, whatever its name.
+    holders = Counter(up for folder in folders for up in folder.parents)
+    outer = {up for up, count in holders.items() if count == len(folders) > 1}
+    outer.update(*(top.parents for top in known.values()))
+    candidates = {folder: list(_candidates(folder, outer)) for folder in folders}
     if not known:
         return _first_division(root, candidates)
-    depths = {len(list(_candidates(folder))) - 1 for folder in known.values()}
+    depths = {len(list(_candidates(folder, outer))) - 1 for folder in known.values()}
     others = {
         folder: ups[depth]
         for depth in sorted(depths - {-1})
@@ -70,12 +74,13 @@ def _known_classes(root: Path, folders: Collection[Path], labeller: Labeller) ->
     return {folder: found[0][0] for folder, found in named.items() if found[0][0] not in wrappers}
 
 
-def _candidates(folder: Path) -> Iterator[Path]:
+def _candidates(folder: Path, outer: Collection[Path]) -> Iterator[Path]:
     """Yield the folders on the way down that could be classes, until one is a patient's."""
     for up in (*reversed(folder.parents[:-1]), folder):
         if named_patient(Path(up.name)) or _PATIENT.fullmatch(letters(up.name)):
-            return
-        if up.name and not (SPLIT_NAMES.find(up.name) or arranges(up.name)):
+            if up not in outer:
+                return
+        elif up.name and not (SPLIT_NAMES.find(up.name) or arranges(up.name)):
             yield up
 
 

@@ -9,6 +9,7 @@ from tumorsense.datasets import figshare
 from tumorsense.datasets.formats import DICOM_SUFFIXES
 from tumorsense.datasets.layouts.mask_files import is_mask
 from tumorsense.datasets.names import LABEL_NAMES, letters
+from tumorsense.readers.discovery.find import find_items
 from tumorsense.readers.discovery.walk import real_path, walk_folder
 from tumorsense.readers.files import File, sniff
 from tumorsense.readers.names import claims_to_be_scan
@@ -39,7 +40,7 @@ def list_folder(root: Path) -> Listing:
         suffix = path.suffix.lower()
         if suffix in (".csv", ".tsv"):
             listing.tables.append(path)
-        elif suffix == ".zip" and not _in_class(path):
+        elif suffix == ".zip" and not (_in_class(path) or _is_study(root, path)):
             listing.zips.append(path)
         elif suffix in _UNSUPPORTED and not _in_class(path):
             continue  # A model folder among the scans holds one.
@@ -65,6 +66,11 @@ def _passed_over(path: Path) -> bool:
 
 def _in_class(path: Path) -> bool:
     return any(map(LABEL_NAMES.find, path.parent.parts))
+
+
+def _is_study(root: Path, path: Path) -> bool:
+    """Whether a zip in some folder holds a study, and not a download of the whole dataset."""
+    return path.parent != Path() and next(find_items([root / path])).kind in ("dicom", "volume")
 
 
 def _walk(root: Path) -> list[Path]:
