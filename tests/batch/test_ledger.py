@@ -161,6 +161,11 @@ def test_other_options_or_another_model_redo_every_row(file, change):
     assert done(file, **change) == first == column(file)
 
 
+def test_asking_for_reports_redoes_the_rows_and_leaving_them_out_does_not():
+    first = done(LINES)
+    assert (done(LINES, report=True), done(LINES), column(LINES)) == (first, [], first)
+
+
 @either_file
 def test_the_error_for_a_missing_folder_goes_once_it_holds_scans(file, home):
     done(file, ["late"])

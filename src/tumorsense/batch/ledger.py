@@ -78,7 +78,7 @@ class Ledger:
 
     def holds(self, stamp: Stamp) -> bool:
         """Whether an earlier run wrote a row that is still true of this scan."""
-        return stamp.inputs in self._done
+        return not self._done.isdisjoint(stamp.met_by)
 
     def sources(self) -> set[str]:
         """Return the sources of all earlier rows."""
@@ -88,7 +88,7 @@ class Ledger:
         """Take out the rows that this run replaces, and get ready to add to the rest.
 
         Args:
-            current: The inputs of this run's scans.
+            current: The inputs of the rows that will do for this run's scans.
             covered: The sources that its scans cover. Rows of any other scan stay.
         """
         stays = [

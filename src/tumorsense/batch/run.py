@@ -128,10 +128,10 @@ def _resume(
     for ledger in ledgers:
         ledger.recall()
     sources = {source for ledger in ledgers for source in ledger.sources()}
-    to_do, current, covered = [], set(), set()
+    to_do, current, covered = [], set[str](), set[str]()
     for item in items:
         own = stamp(item, job, model)
-        current.add(own.inputs)
+        current |= own.met_by
         covered |= covers(item) & sources
         # A kill can fall between two files' rows, so every file must hold the scan.
         if all(ledger.holds(own) for ledger in ledgers):

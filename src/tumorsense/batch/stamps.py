@@ -12,6 +12,8 @@ from tumorsense.readers.discovery.items import Item
 from tumorsense.readers.files import File
 from tumorsense.writers.folder import whole_name
 
+_WITH_REPORT = "+report"
+
 
 class Stamp(NamedTuple):
     """What a row was made from.
@@ -25,18 +27,24 @@ class Stamp(NamedTuple):
     inputs: str
     sources: tuple[str, ...]
 
+    @property
+    def met_by(self) -> set[str]:
+        """The inputs of the rows that will do for this scan. A report to spare does no harm."""
+        return {self.inputs, self.inputs.removesuffix(_WITH_REPORT) + _WITH_REPORT}
+
 
 def stamp(item: Item, job: Job, model: str) -> Stamp:
     """Return a scan's stamp. Take it before reading the scan, which may change meanwhile."""
     files = [(whole_name(file.name), _state(file)) for file in item.files]
     beside = [(whole_name(file.name), _state(file)) for file in (*item.sidecars, *item.masks)]
     skipped = [(whole_name(each.what), each.why) for each in (*item.skipped, *item.unread)]
-    options = job.series, job.out and whole_name(str(job.out)), job.report, job.dicom, job.identify
+    options = job.series, job.out and whole_name(str(job.out)), job.dicom, job.identify
     scan = whole_name(item.name), item.study_id, item.subject, item.error, files, beside, skipped
     # A DICOM study has its ID, so one of its many files is enough.
     paths = [path for path, _ in files[: 1 if item.kind == "dicom" else None]]
     sources = [*(paths or [whole_name(item.name)]), *filter(None, [item.study_id])]
-    return Stamp(digest(ascii((scan, options, model, _version()))), tuple(map(digest, sources)))
+    inputs = digest(ascii((scan, options, model, _version()))) + _WITH_REPORT * job.report
+    return Stamp(inputs, tuple(map(digest, sources)))
 
 
 def covers(item: Item) -> set[str]:
