@@ -84,12 +84,11 @@ def test_a_volume_is_hung_as_radiologists_do_and_moves_without_the_server(reader
 
     reader.press("l")
     plain, ring = reader.pixels("Axial"), reader.outline("Axial")
-    (left, right), middle = np.percentile(ring[:, 0], [0, 100]), ring[:, 1].mean()
+    (top, bottom), middle = np.percentile(ring[:, 1], [0, 100]), ring[:, 0].mean()
     reader.press("r")
-    reader.drag("Axial", (left, middle), (right, middle))
-    assert float(reader.page.locator(".ts-ruler text").text_content().split()[0]) == pytest.approx(
-        32, abs=4
-    )
+    reader.drag("Axial", (middle, top), (middle, bottom))
+    length, unit = reader.page.locator(".ts-ruler text").text_content().split()
+    assert (float(length), unit) == (pytest.approx(32, abs=3), "mm")
     reader.press("+", "+", "m")
     zoomed = reader.outline("Axial")
     assert np.ptp(zoomed[:, 0]) / np.ptp(ring[:, 0]) == pytest.approx(1.25**2, rel=0.03)

@@ -135,9 +135,8 @@ def test_the_reviewed_set_loads_as_a_dataset(visitor, row, tmp_path):
         visitor.change(each, "PUT", "review", label=label)
     zipfile.ZipFile(io.BytesIO(visitor.file("dataset")[1])).extractall(tmp_path)
     dataset = load_dataset(tmp_path / "dataset.csv")
-    assert not dataset.problems
-    assert [each.label for each in dataset.rows] == ["glioma", "pituitary", "no_tumor"]
-    head = dataset.rows[0]
+    assert [each.label for each in dataset] == ["glioma", "pituitary", "no_tumor"]
+    head = dataset[0]
     core = head.read_masks()["core"]
     assert core.sum() * np.prod(SPACING) / 1000 == pytest.approx(
         visitor.record(row)["volumes_ml"]["core"]

@@ -132,7 +132,7 @@ def test_one_limit_holds_for_all_visitors_and_costs_nobody_their_list(visitor, c
 def test_a_scan_that_made_room_in_memory_returns_as_it_was_without_the_model(visitor, monkeypatch):
     first, second = visitor.add({"a.png": TUMOR, "b.png": CLEAR})
     labels = visitor.layer(first, "labels")[0]
-    detail = visitor.paint(first, labels == 0, 2)
+    detail = visitor.paint(first, labels == 0, 1)
     monkeypatch.setattr(room_module, "OPEN_BYTES", 1)
     monkeypatch.setattr(shared_room().pool, "call", None)
     visitor.detail(second)

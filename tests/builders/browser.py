@@ -59,7 +59,6 @@ class Reader:
 
     def choose(self, name, **option):
         self.page.get_by_label(name, exact=True).select_option(**option)
-        self.page.evaluate("document.activeElement.blur()")
         settle(self.page, ".ts-room")
 
     def press(self, *keys):

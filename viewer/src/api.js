@@ -14,10 +14,10 @@ const KEY = (() => {
 })();
 
 /** Resolves to the response, or rejects with an Error whose message can be shown. */
-export async function request(method, path, { query = {}, body, signal } = {}) {
+export async function request(method, path, { query = {}, ...options } = {}) {
   const url = new URL(`${path}?${new URLSearchParams(query)}`, ROOT);
-  const response = await fetch(url, { method, body, signal, headers: { "X-Visitor": KEY } }).catch((error) => {
-    throw signal?.aborted ? error : new Error("The app's server does not answer, or the file cannot be read.");
+  const response = await fetch(url, { method, ...options, headers: { "X-Visitor": KEY } }).catch((error) => {
+    throw options.signal?.aborted ? error : new Error("The app's server does not answer, or the file cannot be read.");
   });
   if (response.ok) return response;
   const isOurs = response.headers.get("Content-Type")?.startsWith("text/plain");

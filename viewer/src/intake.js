@@ -14,6 +14,8 @@ function upload(room, files) {
     const { id } = await json("POST", "uploads", { query: { megabytes } });
     const waiting = files.entries();
     const stop = new AbortController();
+    const cancel = () => request("DELETE", `uploads/${id}`, { keepalive: true });
+    addEventListener("pagehide", cancel, { signal: stop.signal });
     const sender = async () => {
       for (const [number, [name, body]] of waiting) {
         room.set({ progress: `Sending file ${number + 1} of ${files.length}` });
@@ -24,9 +26,10 @@ function upload(room, files) {
       await Promise.all(Array.from({ length: AT_ONCE }, sender));
     } catch (error) {
       // Part of a study could be cleared where the whole would not be.
-      stop.abort();
-      await request("DELETE", `uploads/${id}`);
+      await cancel();
       throw new Error(`None of those files was added. ${error.message}`);
+    } finally {
+      stop.abort();
     }
     room.set({ progress: "Looking for scans" });
     await request("POST", `uploads/${id}`);

@@ -29,14 +29,18 @@ const BINDINGS = [
 export function listenForKeys(room) {
   // Capturing keeps R and C from Streamlit, which has uses of its own for them.
   addEventListener("keydown", (event) => handle(room, event), { capture: true });
+  // A menu that was used with the mouse gives the keys back, or the next arrow would change the label.
+  let pointedAt;
+  room.element.addEventListener("pointerdown", ({ target }) => (pointedAt = target.closest("select")));
+  room.element.addEventListener("change", ({ target }) => target === pointedAt && target.blur());
 }
 
 function handle(room, event) {
   const { target } = event;
   const key = event.key.length === 1 ? event.key.toLowerCase() : event.key;
-  if (!room.row || event.altKey || target.closest("dialog, select")) return;
+  if (!room.row || event.altKey || target.closest("dialog")) return;
   if (key === "Escape") return room.viewer.set({ isFull: false });
-  if (key in STEPS && target.closest(".ts-list, input[type=range]")) return;
+  if (key in STEPS && target.closest(".ts-list, select, input[type=range]")) return;
   if (event.ctrlKey || event.metaKey) {
     if (key !== "z") return;
     event.shiftKey ? room.redo() : room.undo();

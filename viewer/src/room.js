@@ -36,11 +36,13 @@ export class Room {
   #refreshing = Promise.resolve();
   #poll;
   #underWay = 0;
+  #unsaved = 0;
 
   constructor(settings) {
     this.settings = settings;
     this.viewer = new Viewer(this);
     addEventListener("focus", () => this.refresh());
+    addEventListener("beforeunload", (event) => (this.progress || this.#unsaved) && event.preventDefault());
     this.refresh();
   }
 
@@ -228,18 +230,19 @@ export class Room {
   #save(method, path, options) {
     const { signal } = this.#opening;
     const earlier = this.#saving;
+    this.#unsaved++;
     return (this.#saving = this.attempt(async () => {
       await earlier;
       try {
-        const detail = await api.json(method, path, options);
+        const detail = await api.json(method, path, options).finally(() => this.#unsaved--);
         if (!signal.aborted) this.set({ detail });
-        const { comparison } = this;
-        if (comparison?.captions && !signal.aborted)
-          Object.assign(comparison, await api.json("GET", `cases/${detail.id}/beside/${comparison.otherId}`));
       } catch (error) {
         this.problem = `The correction was not saved. ${error.message}`;
         if (!signal.aborted) this.open(this.openId);
       }
+      const { comparison } = this;
+      if (comparison?.captions && !this.#unsaved)
+        Object.assign(comparison, await api.json("GET", `cases/${this.openId}/beside/${comparison.otherId}`).catch(({ message }) => ({ refusal: message })));
       await this.refresh();
       this.set();
     }));

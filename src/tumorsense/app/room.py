@@ -137,7 +137,12 @@ class Room:
     def remove(self, work: WorkList, case_id: str | None) -> None:
         """Remove one row, or with None all of them."""
         with self.lock:
-            work.remove(work.case(case_id)) if case_id else work.clear()
+            if case_id:
+                work.remove(work.case(case_id))
+            else:
+                for upload_id in list(work.arriving):
+                    self.cancel_upload(work, upload_id)
+                work.clear()
             self._forget_removed()
 
     def expire(self) -> None:
@@ -146,10 +151,7 @@ class Room:
             for visitor, work in list(self._lists.items()):
                 is_unused = not (work.cases or work.arriving)
                 if time() - work.seen > (10 * _SWEEP_SECONDS if is_unused else 3600 * self.hours):
-                    for upload_id in list(work.arriving):
-                        self.cancel_upload(work, upload_id)
-                    self._lists.pop(visitor).clear()
-                    self._forget_removed()
+                    self.remove(self._lists.pop(visitor), None)
 
     def open(self, case: Case) -> Opened:
         """Return a row's result in full. The model does not run again."""
@@ -247,7 +249,7 @@ class Room:
         name, safe, model = case.source.name, case.safe_name, self.model.identity
         item = case.source if isinstance(case.source, Item) else None
         anonymous = error_record(safe, reason.replace(name, safe), model, item)
-        return Records(anonymous | {"name": safe}, error_record(name, reason, model, item))
+        return Records(anonymous, error_record(name, reason, model, item))
 
 
 def _read(path: Path) -> bytes:

@@ -4,7 +4,6 @@ import secrets
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
-from mimetypes import guess_file_type
 from pathlib import Path
 from threading import Lock
 from time import time
@@ -18,8 +17,8 @@ from tumorsense.core.errors import TumorSenseError
 from tumorsense.core.scan import Scan, Skipped
 from tumorsense.readers.discovery.items import Item
 from tumorsense.readers.files import File
-from tumorsense.readers.names import claims_to_be_volume, unique
-from tumorsense.writers.records import Record
+from tumorsense.readers.names import unique
+from tumorsense.writers.records import Record, shown_name
 
 
 class GoneError(TumorSenseError):
@@ -85,14 +84,8 @@ class Case:
 
     @property
     def safe_name(self) -> str:
-        """What downloads call it. A zip or folder that cannot be read may be a DICOM study's."""
-        source = self.source
-        if isinstance(source, Scan) or source.kind in ("picture", "volume"):
-            return source.name
-        is_picture = (guess_file_type(source.name)[0] or "").startswith("image/")
-        if source.kind == "error" and (is_picture or claims_to_be_volume(source.name, empty=False)):
-            return source.name
-        return source.study_id or f"upload-{self.id}"
+        """What downloads call it."""
+        return self.source.name if isinstance(self.source, Scan) else shown_name(self.source)
 
 
 class WorkList:
@@ -200,7 +193,7 @@ class WorkList:
 
     def remove(self, case: Case) -> None:
         """Drop a row, with its result and the files that no other row needs."""
-        del self.cases[case.id]
+        del self.cases[case.id], self._names[case.name]
         self._storage.delete(case.stored, case.painted)
         own = _paths(case.source)
         self.forget(
