@@ -21,6 +21,7 @@ from tumorsense.measure.resample import moved, resample
 
 MOST_DEGREES = MOST_MM = 5
 REPEATS = 2
+SMALL_ML = 5  # Below this, the error hardly follows the volume.
 
 
 def movement(scan, rng):
@@ -33,30 +34,31 @@ def movement(scan, rng):
     return matrix
 
 
-def model_voxels(analyzer, scan):
-    return np.count_nonzero(analyzer.analyze(scan).mask)
-
-
 def repeat(rows, folder, analyzer):
     rng, changes = np.random.default_rng(0), defaultdict(list)
     for row in rows:
         given = tumorsense.measure_mask(folder / row["path"], folder / row["mask"])
         scan = Scan(given.scan.pixels.astype(np.float32), affine=given.scan.affine)
-        first = analyzer and model_voxels(analyzer, scan)
+        voxel_ml = given.segmentation.voxel_ml
+        first = analyzer.analyze(scan).mask.sum() * voxel_ml if analyzer else None
+        if first == 0:
+            print(f"{row['path']}: the model outlines nothing, so it is left out")
         for _ in range(REPEATS):
             matrix = movement(scan, rng)
             mask = resample(given.mask, scan, scan, matrix)
-            changes["masks"].append(100 * (mask.sum() / given.mask.sum() - 1))
+            changes["masks, %"].append(100 * (mask.sum() / given.mask.sum() - 1))
             if first:
                 again = replace(scan, pixels=resample(scan.pixels, scan, scan, matrix))
-                changes["model"].append(100 * (model_voxels(analyzer, again) / first - 1))
-        latest = (f"{name} {np.round(each[-REPEATS:], 1)}" for name, each in changes.items())
-        print(row["patient"], f"{given.volumes_ml['total']:.1f} mL", *latest, flush=True)
+                change = analyzer.analyze(again).mask.sum() * voxel_ml - first
+                if first < SMALL_ML:
+                    changes[f"model under {SMALL_ML} mL, mL"].append(change)
+                else:
+                    changes[f"model from {SMALL_ML} mL, %"].append(100 * change / first)
     for name, each in changes.items():
         sizes, coefficient = np.abs(each), 1.96 * np.sqrt(np.mean(np.square(each)))
         print(
-            f"{name}: {len(each)} repeats, median {np.median(sizes):.1f}%, "
-            f"largest {sizes.max():.1f}%, repeatability coefficient {coefficient:.1f}%"
+            f"{name}: {len(each)} repeats, median {np.median(sizes):.1f}, "
+            f"largest {sizes.max():.1f}, repeatability coefficient {coefficient:.1f}"
         )
 
 

@@ -154,3 +154,17 @@ def test_the_command_takes_a_mask_for_each_scan(aligned, tmp_path):
     ]
     assert "Shrunk" in run(scan, scan, "--mask", masks[0], "--mask", masks[1]).stdout
     assert run(scan, scan, "--mask", masks[0]).exit_code == run(scan).exit_code == 2
+
+
+def test_the_models_outlines_have_a_wider_error_which_excuses_no_new_lesion(aligned):
+    dates = date((A, 8)), date((A, 9), (B, 5))
+    assert not any(each.within_measurement_error for each in compare(*dates).lesions)
+    result = compare(*(replace(each, mask_path=None, model="m") for each in dates))
+    marked = {each.change: each.within_measurement_error for each in result.lesions}
+    assert marked == {"grown": True, "new": False}
+
+
+def test_it_says_when_the_enhancing_part_goes_the_other_way(aligned):
+    sizes = (20, 6), (15, 10)
+    dates = (date((A, core), region="core", others=[("enhancing", A, r)]) for core, r in sizes)
+    assert "the other way" in compare(*dates).warnings[0]

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,10 +18,19 @@ from tumorsense.measure.resample import in_view, moved
 
 type Change = Literal["new", "gone", "grown", "shrunk", "unchanged", "not_covered"]
 
+_SPECK_VOXELS = 10  # So few can come or go when a mask's grid moves.
+
+
+class Tolerance(NamedTuple):
+    """A change is within measurement error if it is under either of these."""
+
+    percent: float
+    ml: float
+
+
 # Repeatability coefficients from scripts/repeatability.py, rounded up.
-MODEL_ERROR_PERCENT = 20.0
-MASK_ERROR_PERCENT = 2.0
-_ERROR_VOXELS = 10  # A speck changes by more than any percentage when its grid moves.
+MODEL_TOLERANCE = Tolerance(10.0, 2.5)
+MASK_TOLERANCE = Tolerance(2.0, 0.0)
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,7 +81,8 @@ class Comparison:
     Attributes:
         region: What was compared, such as `core`. None for masks that do not say.
         volume_change_percent: None if there was nothing on the first date.
-        within_measurement_error: Whether it is below `measurement_error_percent`.
+        within_measurement_error: Whether it is under `measurement_error_percent` or
+            `measurement_error_ml`.
         region_changes_percent: For each volume that is known on both dates.
         sum_of_products_before_mm2: Of up to three lesions that are measurable on either date.
         lesions: Largest change first. None if the two scans did not register.
@@ -86,6 +96,7 @@ class Comparison:
     volume_change_percent: float | None
     within_measurement_error: bool
     measurement_error_percent: float
+    measurement_error_ml: float
     region_changes_percent: dict[str, float | None]
     sum_of_products_before_mm2: float
     sum_of_products_after_mm2: float
@@ -128,11 +139,18 @@ def compare_measurements(given: Sequence[Measurement]) -> Comparison:
         timepoints.append(Timepoint(each, matrix, volumes[at], *changes))
 
     first, last = dates[0], dates[-1]
-    error = MASK_ERROR_PERCENT if first.mask_path and last.mask_path else MODEL_ERROR_PERCENT
+    error = MASK_TOLERANCE if first.mask_path and last.mask_path else MODEL_TOLERANCE
     matrix = timepoints[0].matrix
     lesions = None if matrix is None else _lesion_changes(first, last, matrix, error)
     if any(each.change == "not_covered" for each in lesions or ()):
         warnings.append("A lesion lies outside the other date's scan, and counts in the change.")
+    old, new = (each.volumes_ml.get(ENHANCING) or 0.0 for each in (first, last))
+    opposed = (new - old) * (volumes[-1] - volumes[0]) < 0
+    if opposed and not _is_within(old, new, error._replace(ml=0), dates):
+        warnings.append(
+            f"The enhancing part changed the other way, from {old:.2f} to {new:.2f} mL. "
+            "After treatment, the rest of an outline can be a cavity or necrosis."
+        )
     products = _sums_of_products(first, last, lesions)
     return Comparison(
         region=last.mask_region,
@@ -140,7 +158,8 @@ def compare_measurements(given: Sequence[Measurement]) -> Comparison:
         after_ml=volumes[-1],
         volume_change_percent=_percent(volumes[0], volumes[-1]),
         within_measurement_error=_is_within(volumes[0], volumes[-1], error, dates),
-        measurement_error_percent=error,
+        measurement_error_percent=error.percent,
+        measurement_error_ml=round(max(error.ml, _speck_ml(dates)), 3),
         region_changes_percent=_region_changes(first, last),
         sum_of_products_before_mm2=products[0],
         sum_of_products_after_mm2=products[1],
@@ -207,7 +226,7 @@ def _warnings(given: Sequence[Measurement], dated: bool) -> Iterator[str]:
 
 
 def _lesion_changes(
-    first: Measurement, last: Measurement, matrix: NDArray[np.float64], error: float
+    first: Measurement, last: Measurement, matrix: NDArray[np.float64], error: Tolerance
 ) -> tuple[LesionChange, ...]:
     back = np.linalg.inv(matrix)
     before = [moved(each, back) for each in lesion_points(first.segmentation)]
@@ -282,6 +301,11 @@ def _percent(old: float, new: float) -> float | None:
     return round(100 * (new - old) / old, 1) + 0.0 if old else None
 
 
-def _is_within(old: float, new: float, error: float, dates: Sequence[Measurement]) -> bool:
-    voxel_ml = max(each.segmentation.voxel_ml or 0 for each in dates)
-    return abs(new - old) < max(old * error / 100, _ERROR_VOXELS * voxel_ml)
+def _is_within(old: float, new: float, error: Tolerance, dates: Sequence[Measurement]) -> bool:
+    """A lesion that came or went is put down to error only if it is a speck."""
+    allowed = max(old * error.percent / 100, error.ml) if old and new else 0.0
+    return abs(new - old) < max(allowed, _speck_ml(dates))
+
+
+def _speck_ml(dates: Sequence[Measurement]) -> float:
+    return _SPECK_VOXELS * max(each.segmentation.voxel_ml or 0 for each in dates)
