@@ -115,6 +115,11 @@ class Region:
     sequences: tuple[str, ...] = SEQUENCES
     code: tuple[str, str, str] | None = None
 
+    @property
+    def is_enhancement(self) -> bool:
+        """Whether it shows only with contrast, and so as what is bright on contrast T1."""
+        return self.sequences == ("t1c",)
+
 
 REGIONS: Final = (
     Region(

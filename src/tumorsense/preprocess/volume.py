@@ -39,6 +39,7 @@ class Head:
         grid: The voxel index of each cell, along each axis.
         tissue: Whether each cell holds tissue.
         axes: The axes along which slices can be read, the main one first.
+        greys: That of air, and the darkest that counts as tissue.
         padding: A fill value around the head that is brighter than tissue, and its replacement.
         stripped: Whether the skull looks removed: tissue borders directly on one flat value.
         denoised: Whether noise filled the air, and was taken out of `pixels`.
@@ -51,6 +52,7 @@ class Head:
     grid: tuple[range, ...]
     tissue: NDArray[np.bool_]
     axes: tuple[int, ...]
+    greys: tuple[float, float]
     padding: tuple[float, float] | None
     stripped: bool
     denoised: bool
@@ -107,6 +109,14 @@ class Head:
         """Return the whole slice through a cell."""
         return _unpadded(np.moveaxis(self.pixels, axis, 0)[self.grid[axis][cell]], self.padding)
 
+    def block(self, box: tuple[slice, ...]) -> NDArray[Any]:
+        """Return a box of the upright voxels."""
+        return _unpadded(self.pixels[box], self.padding)
+
+    def on_grid(self, upright: NDArray[Any]) -> NDArray[Any]:
+        """Return the values at the cells, from an array with the shape of `pixels`."""
+        return upright[tuple(slice(cells.start, cells.stop, cells.step) for cells in self.grid)]
+
     def voxel(self, cell: Sequence[int]) -> Voxel:
         """Return where a cell lies in the file's own voxel order."""
         upright = [cells[at] for cells, at in zip(self.grid, cell, strict=True)]
@@ -142,7 +152,10 @@ def find_head(scan: Scan) -> Head:
     cells = pixels[tuple(slice(cells.start, cells.stop, cells.step) for cells in grid)]
     tissue = _unpadded(cells, padding) > level
     stripped = not denoised and bool(inside.sum() > _STRIPPED * np.sum(sample != sample[0, 0, 0]))
-    return Head(scan, upright, pixels, spacing, grid, tissue, axes, padding, stripped, denoised)
+    greys = padding[1] if padding else low, level
+    return Head(
+        scan, upright, pixels, spacing, grid, tissue, axes, greys, padding, stripped, denoised
+    )
 
 
 def _spacing(scan: Scan, upright: Upright) -> tuple[float, ...]:

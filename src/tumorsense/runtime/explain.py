@@ -4,12 +4,16 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
+from typing import Any
 
 import cv2
 import numpy as np
 from numpy.typing import NDArray
 
+from tumorsense.core.segmentation import UNNAMED, bounding_box
 from tumorsense.models.spec import Spec
+from tumorsense.preprocess.head import grey_range
+from tumorsense.runtime.edges import enhancing, snapped
 from tumorsense.runtime.reading import Reading
 
 type Values = NDArray[np.float32]
@@ -19,6 +23,9 @@ FAINT = 1.5
 """A finding that reaches even odds nowhere is outlined this far below its peak, in log-odds."""
 
 _OUTSIDE = -30.0
+_MARGIN = 0.05  # Of the slice's side: the surroundings that a lesion's greys are compared with.
+_SPECK = 0.0003  # Of the slice's area.
+_TISSUE = 0.12  # Of the grey range.
 
 
 def grad_cam(reading: Reading, index: int) -> Values:
@@ -53,6 +60,7 @@ class SliceMaps(Mapping[str, Mask]):
         names: The regions to outline, outermost first. The first is that of `mask`.
     """
 
+    pixels: NDArray[Any]
     reading: Reading
     spec: Spec
     label: str | None
@@ -85,14 +93,36 @@ class SliceMaps(Mapping[str, Mask]):
         found = _findings(odds, int(heat.argmax()))
         if not self.spec.labels.focal:
             found &= odds > 0
-        for index, region in enumerate(self.spec.regions):
-            if outputs.regions is not None and region.name in masks:
-                extent = placement.to_slice(outputs.regions[index], _OUTSIDE) > 0
-                masks[region.name] = _parts_touching(extent, found)
-        if not masks[self.names[0]].any():
-            masks[self.names[0]] = found
+        outer = None
+        for name in self.names:
+            if outputs.regions is not None and name != UNNAMED:
+                masks[name] = self._region(outputs.regions, name, found, outer)
+            if outer is None and not masks[name].any():
+                masks[name] = found
+            outer = masks[name]
         nest(masks, self.names[0])
         return masks
+
+    def _region(self, maps: Values, name: str, found: Mask, outer: Mask | None) -> Mask:
+        """Give a region its extent wherever it meets a finding. `outer` is the one before it."""
+        mask = np.zeros(found.shape, bool)
+        index = [region.name for region in self.spec.regions].index(name)
+        odds = self.reading.placement.to_slice(maps[index], _OUTSIDE)
+        if self.spec.regions[index].is_enhancement and outer is not None:
+            box = _surroundings(outer)
+            black, white = grey_range(self.pixels)
+            greys = black, black + _TISSUE * (white - black)
+            mask[box] = enhancing(outer[box], odds[box], self.pixels[box], greys)
+        elif (kept := _parts_touching(odds > 0, found)).any():
+            box = _surroundings(kept)
+            mask[box] = snapped(np.where(kept, odds, -np.abs(odds))[box], self.pixels[box])
+            mask[box] = _parts_touching(mask[box], kept[box], _SPECK * mask.size)
+        return mask
+
+
+def _surroundings(mask: Mask) -> tuple[slice, ...]:
+    margin = round(_MARGIN * max(mask.shape))
+    return tuple(slice(max(0, s.start - margin), s.stop + margin) for s in bounding_box(mask))
 
 
 def _findings(odds: Values, peak: int) -> Mask:
@@ -103,9 +133,9 @@ def _findings(odds: Values, peak: int) -> Mask:
     return _parts_touching(odds > min(0.0, height - FAINT), strong)
 
 
-def _parts_touching(mask: Mask, seeds: Mask) -> Mask:
-    count, numbers = cv2.connectedComponents(mask.view(np.uint8))
+def _parts_touching(mask: Mask, seeds: Mask, fewest: float = 0) -> Mask:
+    count, numbers, stats, _ = cv2.connectedComponentsWithStats(mask.astype(np.uint8))
     parts = np.asarray(numbers, np.int32)
     keep = np.zeros(count, bool)
     keep[parts[seeds & mask]] = True
-    return np.asarray(keep[parts])
+    return np.asarray((keep & (stats[:, cv2.CC_STAT_AREA] >= fewest))[parts])

@@ -10,6 +10,7 @@ from tumorsense.models.spec import Spec
 from tumorsense.runtime.reading import Reading
 from tumorsense.runtime.status import softmax
 
+_VERY_SURE = 0.9
 _POSSIBLE = 0.25  # The pixels leave a sequence of this probability open.
 
 
@@ -35,6 +36,21 @@ class SequenceGuess:
     def region(self) -> str:
         """The region that its `mask` marks."""
         return self.shown[0] if self.shown else UNNAMED
+
+    @property
+    def relied_on(self) -> str | None:
+        """The sequence whose thresholds apply.
+
+        Plain T1 with bright scalp can pass for contrast T1, on which a type may be `ok`. So the
+        pixels alone earn that only if the name is silent on contrast and they are very sure.
+        """
+        if self.sequence != "t1c" or "t1" not in self.named:
+            return self.sequence
+        return (
+            "t1c"
+            if "t1c" in self.named and self.probabilities.get("t1c", 0) >= _VERY_SURE
+            else None
+        )
 
     @property
     def disagreement(self) -> str | None:

@@ -40,13 +40,13 @@ def analyze_slice(
     result = answer(
         model,
         scan,
-        Evidence(tuple(outputs.logits.tolist()), guess.sequence, (*concerns, *scan.concerns)),
+        Evidence(tuple(outputs.logits.tolist()), guess.relied_on, (*concerns, *scan.concerns)),
         gate=gate,
         sequence=guess.sequence,
         sequence_probabilities=guess.probabilities,
     )
     names = guess.shown if outputs.regions is not None and guess.shown else (guess.region,)
-    maps = SliceMaps(reading, spec, result.label if result.found else None, names)
+    maps = SliceMaps(scan.pixels, reading, spec, result.label if result.found else None, names)
     segmentation = Segmentation(scan, maps, guess.region, spec.regions) if model.outlines else None
     return replace(result, segmentation=segmentation, grad_cam=maps.heatmap)
 

@@ -90,6 +90,14 @@ def test_what_is_named_plain_t1_or_may_be_one_is_not_cleared():
     assert "may be plain T1" in doubtful.reason and doubtful.sequence is None
 
 
+def test_the_pixels_alone_earn_no_sure_type_against_a_name_that_says_plain_t1():
+    ill = partial(analyze, head("t1c", LEFT_BALL))
+    assert ill(names=[("t1", False)]).headline == "Tumour found, type not certain"
+    assert ill(names=[("t1", None)]).status == "ok"
+    fairly_sure = partial(ill, sequence=lambda _: [1.7, 3.6, 0, 0])
+    assert (fairly_sure().status, fairly_sure(names=[("t1", None)]).status) == ("ok", "uncertain")
+
+
 def test_a_sequence_in_doubt_is_not_proven_unless_its_name_settles_it():
     doubt = partial(analyze, head("t1c", LEFT_BALL), sequence=lambda _: [3, 3.2, 0, 0])
     assert doubt().headline == doubt(names=[("t1", None)]).headline
@@ -145,7 +153,7 @@ def test_the_pixels_say_which_series_has_contrast():
 
 
 def test_a_faint_finding_needs_the_support_of_another_series():
-    faint = partial(analyze, head("t1c", LEFT_BALL), ceiling=3.5)
+    faint = partial(analyze, head("t1c", LEFT_BALL), ceiling=3)
     assert faint().status == faint(head("t1")).status == "ok"
     assert faint(head("flair", OEDEMA)).status == "ok"
     for other in (head("flair"), head("flair", RIGHT_BALL)):

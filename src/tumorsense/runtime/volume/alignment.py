@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from tumorsense.core.exam import Series
 from tumorsense.measure.resample import resample
 from tumorsense.preprocess.volume import Head
-from tumorsense.runtime.explain import Values
+from tumorsense.runtime.explain import Mask, Values
 from tumorsense.runtime.volume.fusion import FLOOR
 from tumorsense.runtime.volume.series import Findings
 
@@ -32,6 +32,16 @@ class Transfer:
         if self.source is self.target:
             return values
         return resample(values, self.source.cells, self.target.cells, self.matrix, fill)
+
+    def back(self, values: Values, fill: float) -> Values:
+        """Carry a map the other way."""
+        return Transfer(self.target, self.source, np.linalg.inv(self.matrix))(values, fill)
+
+    def mask(self, mask: Mask) -> Mask:
+        """Carry a mask over, from the one file's own voxels to the other's."""
+        if self.source is self.target:
+            return mask
+        return resample(mask, self.source.scan, self.target.scan, self.matrix)
 
 
 @dataclass(frozen=True, eq=False)

@@ -56,13 +56,11 @@ def analyze_study(
         sequence=findings.guess.sequence,
         sequence_probabilities=findings.guess.probabilities,
     )
-    outlining = {
-        name: [one for one in aligned if one.series in chosen]
-        for name, chosen in outliners(model, usable, deciding.series).items()
-    }
+    placed = {one.series: one for one in aligned}
+    chosen = outliners(model, usable, deciding.series)
+    # Without a finding every mask is empty, and no series has been registered.
+    outlining = {name: placed.get(series, deciding) for name, series in chosen.items()}
     result = with_maps(model, result, findings, showing, outlining)
-    matrices = {one.series: one.carry.matrix for one in aligned}
-    drawn = outlining if result.lesions else {}
     read = tuple(
         SeriesRead(
             series.label,
@@ -70,8 +68,8 @@ def analyze_study(
             one.guess.sequence,
             series.sequence,
             one.probability,
-            regions=tuple(n for n, ones in drawn.items() if series in (o.series for o in ones)),
-            matrix=matrices.get(series),
+            regions=tuple(name for name in chosen if result.lesions and chosen[name] is series),
+            matrix=placed[series].carry.matrix if series in placed else None,
             note=unaligned.get(series) or one.guess.disagreement,
         )
         for series, one in sorted(survey.read.items(), key=lambda item: item[0] is not reference)
@@ -98,7 +96,7 @@ def _arrange(
     surest = max(found, key=lambda series: kept[series].strong)
     contrast = [series for series in whole if kept[series].guess.sequence == "t1c"]
     contrast.sort(key=lambda series: series not in found)
-    for reference in dict.fromkeys([*contrast[:1], surest]):
+    for reference in dict.fromkeys([(contrast or found)[0], surest]):
         aligned, unaligned = align(reference, kept)
         seen = [one for one in aligned if one.findings.found and one.outline.max() > 0]
         if any(one.series is surest for one in seen):

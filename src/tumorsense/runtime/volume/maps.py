@@ -61,7 +61,7 @@ def draw_mask(head: Head, outline: Values) -> Mask:
     """Return an outline's mask in the file's own voxel order."""
     stored, upright = head.blank(bool)
     for box in ndimage.find_objects(ndimage.label(outline > 0, NEIGHBOURS)[0]):
-        voxels, values = _enlarged(head, outline, box)
+        voxels, values = enlarged(head, outline, box)
         upright[voxels] |= values > 0
     return stored
 
@@ -70,13 +70,13 @@ def draw_heatmap(head: Head, heat: Values) -> Values:
     """Return the heatmap in the file's own voxel order."""
     stored, upright = head.blank(np.float32)
     for box in ndimage.find_objects((heat > 0).view(np.uint8)):
-        voxels, values = _enlarged(head, heat, box)
+        voxels, values = enlarged(head, heat, box)
         values *= _LEVELS  # In few levels, the NIfTI file is many times smaller.
         np.divide(np.floor(values, out=values), _LEVELS, out=upright[voxels])
     return stored
 
 
-def _enlarged(head: Head, values: Values, box: Box) -> tuple[Box, Values]:
+def enlarged(head: Head, values: Values, box: Box) -> tuple[Box, Values]:
     """Interpolate a box of cells, with a rim of one cell, to every voxel that it spans."""
     rimmed = tuple(slice(max(0, cells.start - 1), cells.stop + 1) for cells in box)
     values, voxels = values[rimmed], []

@@ -12,11 +12,11 @@ from tumorsense.core.study import Study
 from tumorsense.core.upright import PLANES
 from tumorsense.measure.lesions import find_lesions
 from tumorsense.models.predictor import Model
-from tumorsense.runtime.explain import Mask, Values, nest, scaled
+from tumorsense.runtime.explain import Mask, Values, scaled
 from tumorsense.runtime.volume.alignment import Aligned, Transfer
 from tumorsense.runtime.volume.fusion import FLOOR, strongest
-from tumorsense.runtime.volume.maps import draw_heatmap, draw_mask, fused_grad_cam, touching
-from tumorsense.runtime.volume.regions import outline_regions
+from tumorsense.runtime.volume.maps import draw_heatmap, fused_grad_cam, touching
+from tumorsense.runtime.volume.regions import draw_regions
 from tumorsense.runtime.volume.sampling import Sample
 from tumorsense.runtime.volume.scores import slice_scores
 from tumorsense.runtime.volume.series import Findings
@@ -48,7 +48,7 @@ def with_maps(
     result: Analysis,
     reference: Findings,
     showing: Sequence[Aligned],
-    outlining: Mapping[str, Sequence[Aligned]],
+    outlining: Mapping[str, Aligned],
 ) -> Analysis:
     """Add the maps, on the reference's grid, to a study's answer.
 
@@ -58,25 +58,23 @@ def with_maps(
         reference: The series whose grid to use.
         showing: The series that show the finding, the deciding one first. If there is no finding,
             the reference.
-        outlining: For each region that the study shows, the series that outline it.
+        outlining: For each region that the study shows, the series that outlines it.
     """
     head, spec, first = reference.head, model.spec, showing[0]
     label = result.label if result.found else None
-    region = first.findings.guess.region
-    outlines = outline_regions(model, outlining, showing) if label else {}
-    if not (inside := outlines.get(region, first.outline) > 0).any():
-        inside = first.outline > 0
-    grad_cam = _GradCam(first.findings.sample, first.carry, spec.labels, label, inside)
+    inside = first.outline > 0
     if model.outlines:
-        masks = {
-            name: draw_mask(head, outlines[name]) if label else head.blank(bool)[0]
-            for name in outlining
-        }
         if label:
-            nest(masks, region)
+            masks = draw_regions(model, outlining, showing)
+        else:
+            masks = {name: head.blank(bool)[0] for name in outlining}
+        region = first.findings.guess.region
         segmentation = Segmentation(result.scan or head.scan, masks, region, spec.regions)
         lesions = find_lesions(segmentation, head) if label else ()
         result = replace(result, segmentation=segmentation, lesions=lesions)
+        if (cells := head.on_grid(head.upright.apply(segmentation.mask))).any():
+            inside = cells.copy()
+    grad_cam = _GradCam(first.findings.sample, first.carry, spec.labels, label, inside)
 
     support = np.max([one.carry(one.findings.support, 2 * FLOOR) for one in showing], axis=0)
     disputed = any(kind == "unconfirmed_finding" for kind, _ in first.findings.evidence.concerns)

@@ -87,6 +87,12 @@ class Sampler:
         self.sample.covered[axis][self._readable[axis]] = True
         return self._read(axis, self._swept(axis))
 
+    def keep_to_main_plane(self) -> None:
+        """Read no other plane from now on."""
+        for axis in self.axes[1:]:
+            del self.sample.readings[axis], self.sample.covered[axis]
+        self.axes = self.axes[:1]
+
     def restrict(self, cells: range) -> None:
         """Disregard whatever lies outside a stretch of the main axis."""
         covered = self.sample.covered[self.axes[0]]

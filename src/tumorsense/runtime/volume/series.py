@@ -1,6 +1,6 @@
 """What one volume shows, before it is weighed with the study's other series."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -17,7 +17,7 @@ from tumorsense.runtime.volume.maps import outline_findings, region_odds
 from tumorsense.runtime.volume.sampling import Sample, Sampler
 from tumorsense.runtime.volume.scores import study_logits
 
-_STRONG = 0.99
+_STRONG = 0.95
 _SLICES_ONLY = "This model only classifies slices, which is not enough to clear a study."
 _SIDEWAYS = "The head seems to lie on its side, so left and right are not known."
 _UNCONFIRMED = "A finding in one slice was not confirmed by the slices around it."
@@ -100,23 +100,25 @@ def read_volume(sampler: Sampler, named: tuple[str, ...]) -> Findings | None:
         inner = mass & (region_odds(sample, [r.name for r in spec.regions].index(core)) > 0)
         mass = inner if inner.any() else mass
 
+    logits = study_logits(sample, fused.support, mass, spec.labels)
+    evidence = Evidence(logits, guess.relied_on, study=True)
+    verdict = decide(evidence, spec)
+    found = spec.labels.is_finding(verdict.label)
+
     concerns = list(head.scan.concerns)
+    if head.sideways and (found or fused.disputed):
+        concerns.append(Concern("unreliable_input", _SIDEWAYS))
     explained = any(kind == "partial_coverage" for kind, _ in concerns)
     if not explained and (lacking := shortfall(head, brain)):
         concerns.append(Concern("partial_coverage", lacking))
-    if not model.outlines:
+    if not (model.outlines or found):
         concerns.append(Concern("insensitive", _SLICES_ONLY))
-    if fused.disputed:
+    if fused.disputed and not found:
         concerns.append(Concern("unconfirmed_finding", _UNCONFIRMED))
-    if head.sideways and (fused.disputed or fused.support.max() > 0):
-        concerns.insert(0, Concern("unreliable_input", _SIDEWAYS))
-    logits = study_logits(sample, fused.support, mass, spec.labels)
-    evidence = Evidence(logits, guess.sequence, tuple(concerns), study=True)
-    verdict = decide(evidence, spec)
     return Findings(
         guess,
-        evidence,
-        found=spec.labels.is_finding(verdict.label),
+        replace(evidence, concerns=tuple(concerns)),
+        found=found,
         probability=1 - verdict.probabilities.get(spec.labels.negative or "", 0),
         log_odds=float(fused.support.max()),
         sample=sample,

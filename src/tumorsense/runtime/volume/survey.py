@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from itertools import takewhile
 
 from tumorsense.core.errors import ReadError
 from tumorsense.core.evidence import Concern
@@ -33,6 +34,11 @@ class Survey:
     kept: dict[Series, Findings] = field(default_factory=dict)
     left: dict[Series, str] = field(default_factory=dict)
     unread: list[Concern] = field(default_factory=list)
+
+    @property
+    def settled(self) -> bool:
+        """Whether a finding stands, whatever the other series show."""
+        return any(one.strong for one in self.kept.values())
 
     def fail(self, series: Series, why: str) -> None:
         """Record a series that may show a tumour, and could not be read."""
@@ -67,11 +73,13 @@ def _add(model: Model, survey: Survey, series: Series, scan: Scan) -> None:
         survey.fail(series, reason)
         return
     sampler = Sampler(model, head)
-    if any(one.strong for one in survey.kept.values()):
+    if survey.settled:
         sequence = guess_sequence(model.spec, sampler.glance(head.axes[0]), named).sequence
         if not _needed(model, survey, [sequence] if sequence else SEQUENCES):
             survey.left[series] = _NOT_NEEDED
             return
+        if sequence != "t1c":  # It is read for a region's extent, to which other planes add little.
+            sampler.keep_to_main_plane()
     if (findings := read_volume(sampler, named)) is None:
         survey.fail(series, gate.NOT_BRAIN)
         return
@@ -83,14 +91,11 @@ def _add(model: Model, survey: Survey, series: Series, scan: Scan) -> None:
 
 def _needed(model: Model, survey: Survey, possible: Iterable[str]) -> bool:
     """Say whether a series that is one of these sequences could change the answer or outlines."""
-    strong = [one for one in survey.kept.values() if one.strong]
-    if not strong:
+    if not survey.settled:
         return True
-    spec = model.spec
-    known = {one.guess.sequence for one in strong if one.whole_brain or one.guess.sequence == "t1c"}
-    shown = {name for one in strong for name in one.guess.shown}
-    wanted = {"t1c"}  # For the type.
-    for region in spec.regions if model.gives("regions") else ():
-        passed_over = spec.never_cleared_on if region.name in shown else ()
-        wanted.update(each for each in region.sequences if each not in passed_over)
-    return not (wanted - known).isdisjoint(possible)
+    found = [one for one in survey.kept.values() if one.found]
+    known = {one.guess.sequence for one in found if one.whole_brain or one.guess.sequence == "t1c"}
+    wanted = {"t1c"} - known  # For the type.
+    for region in model.spec.regions if model.gives("regions") else ():
+        wanted.update(takewhile(lambda sequence: sequence not in known, region.sequences))
+    return not wanted.difference(model.spec.never_cleared_on).isdisjoint(possible)

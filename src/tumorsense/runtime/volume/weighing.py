@@ -61,7 +61,7 @@ def clearing_evidence(survey: Survey, reference: Summary, labels: LabelSet) -> E
         text = wording.often_invisible(labels, guess.insensitive or "", guess.sequence)
         concerns.append(Concern("insensitive", text))
     logits = max(read, key=lambda one: one.log_odds).evidence.logits
-    return Evidence(logits, reference.guess.sequence, tuple(concerns), study=True)
+    return Evidence(logits, reference.guess.relied_on, tuple(concerns), study=True)
 
 
 def _concerns_of(series: Series, survey: Survey) -> Iterator[Concern]:
