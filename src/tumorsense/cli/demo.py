@@ -22,10 +22,16 @@ def demo(
     from tumorsense.writers.folder import save_files
     from tumorsense.writers.records import analysis_record
 
-    healthy, lesion = map(Analyzer(model).analyze, sample_scans())
-    analyses = lesion, healthy
-    typer.echo("A real head MRI that Matplotlib ships, with a lesion drawn on it and as it is.\n")
-    table = Table(lesion.labels)
+    analyzer = Analyzer(model)
+    # A finished answer comes first, and of two the one with a heatmap.
+    analyses = sorted(
+        map(analyzer.analyze, sample_scans()), key=lambda a: (a.status != "ok", not a.found)
+    )
+    typer.echo(
+        "A real head MRI that Matplotlib ships, as it is and with a lesion drawn on it. It is a\n"
+        "plain T1. Without contrast, tumours are harder to see and their types hard to tell.\n"
+    )
+    table = Table(analyzer.model.spec.labels)
     for analysis in analyses:
         table.add(analysis_record(analysis))
     table.close()
