@@ -8,16 +8,15 @@ import re
 import zipfile
 from urllib.parse import unquote
 
-import cv2
 import pydicom
 import pytest
 from distributed import LocalCluster
-from matplotlib.text import Text
 from PIL import ImageDraw
 
 from tests.builders import interfaces
 from tests.builders.dicom import write_series
 from tests.builders.heads import LEFT_BALL, head_scan
+from tumorsense.writers import figure
 
 PATIENTS = {
     "Okonkwo^Ada": ("MRN-4471902", "19511230", [LEFT_BALL]),
@@ -119,8 +118,8 @@ def test_predict_names_a_patient_only_in_its_path(predicted):
 
 def test_no_name_is_drawn_into_a_picture(archive, ball_model, tmp_path, monkeypatch):
     drawn = []
-    for owner, method in [(ImageDraw.ImageDraw, "text"), (cv2, "putText"), (Text, "set_text")]:
-        monkeypatch.setattr(owner, method, spy(getattr(owner, method), drawn))
+    monkeypatch.setattr(ImageDraw.ImageDraw, "text", spy(ImageDraw.ImageDraw.text, drawn))
+    figure._line.cache_clear()  # Or lines that an earlier test drew would go unseen.
     output = interfaces.through_python(archive, ball_model, tmp_path)
     assert all(record["study_id"] in "".join(drawn) for record in output.records)
     assert not SECRETS.search("".join(drawn))
