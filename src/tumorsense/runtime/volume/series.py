@@ -17,6 +17,7 @@ from tumorsense.runtime.volume.maps import outline_findings, region_odds
 from tumorsense.runtime.volume.sampling import Sample, Sampler
 from tumorsense.runtime.volume.scores import study_logits
 
+_WIDE = 0.7  # Of the largest cross-section. Smaller slices show too little to name a sequence.
 _STRONG = 0.95
 _SLICES_ONLY = "This model only classifies slices, which is not enough to clear a study."
 _SIDEWAYS = "The head seems to lie on its side, so left and right are not known."
@@ -91,7 +92,10 @@ def read_volume(sampler: Sampler, named: tuple[str, ...]) -> Findings | None:
     if (brain := gate.brain_cells(sampler, swept)) is None:
         return None
     sampler.restrict(brain)
-    guess = guess_sequence(spec, (swept[cell] for cell in swept if cell in brain), named)
+    areas = head.areas(head.axes[0])
+    seen = {cell: areas[cell] for cell in swept if cell in brain}
+    wide = (swept[cell] for cell, area in seen.items() if area >= _WIDE * max(seen.values()))
+    guess = guess_sequence(spec, wide, named)
     fused = fuse(sampler)
     outline = outline_findings(fused)
     mass = outline > 0
