@@ -24,8 +24,9 @@ from tumorsense.training.checkpoints import working_folder
 from tumorsense.training.export import Exporter, restore_weights
 from tumorsense.training.networks.build import build_network
 from tumorsense.training.networks.pooling import Classes
+from tumorsense.training.plan import Plan
 from tumorsense.training.recipes import CLASSIC, DINOV2, EVIDENCE
-from tumorsense.training.train import Plan, train
+from tumorsense.training.train import train
 
 SMALL = {"backbone": "test_efficientnet", "size": 64, "pretrained": False, "batch_size": 8}
 TINY = replace(EVIDENCE, epochs=3, **SMALL)

@@ -169,9 +169,10 @@ def train(
     text = notes.read_text(encoding="utf-8-sig", errors="replace") if notes else ""
     with needs_extra("train"):
         from tumorsense.training import train as training
+        from tumorsense.training.plan import Plan
     if head_only:
         note("Tuning the head only, so outlines stay as they are. --full tunes the whole network.")
-    plan = training.Plan(
+    plan = Plan(
         chosen,
         out,
         model,

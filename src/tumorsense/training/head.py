@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 import numpy as np
 import torch
 from torch import Tensor
-from torch.nn import functional
+from torch.nn import Linear, functional
 
 from tumorsense.datasets.reading import read_each
 from tumorsense.models.predictor import Model, Outputs
@@ -57,6 +57,7 @@ def fit_head(
     patients = len({example.row.person or example.row.path for example in examples})
     counts = torch.tensor(draw_weights(examples, emphasis) * patients, dtype=torch.float32)
     local, overall, shift = network.kind[1], network.kind_overall[1], network.shift
+    assert isinstance(local, Linear) and isinstance(overall, Linear)
     earlier = functional.linear(values, torch.cat([local.weight, overall.weight], 1))
     earlier = torch.column_stack([earlier + local.bias + overall.bias, odds]).detach()
     centre = values.mean(0)
@@ -85,8 +86,8 @@ def fit_head(
     with torch.no_grad():
         weights, bias = step[:, :-1], 10.0 * step[:, -1] - step[:, :-1] @ centre
         for layer, part in zip((local, overall), weights[:-1].chunk(2, 1), strict=True):
-            layer.weight += part
-        local.bias += bias[:-1]
-        shift.weight += weights[-1]
-        shift.bias += bias[-1]
+            layer.weight.add_(part)
+        local.bias.add_(bias[:-1])
+        shift.weight.add_(weights[-1])
+        shift.bias.add_(bias[-1])
         return float(loss()) / patients

@@ -43,7 +43,7 @@ def load_examples(
         found = labels.is_finding(row.label)
         cuts = []
         for sequence, scan in row.read_scans():
-            masks = row.read_masks(scan)
+            masks: Regions | None = row.read_masks(scan)
             guided = (
                 guide and found and masks is None and (scan.pixels.ndim == 3 or not volumes_only)
             )

@@ -48,7 +48,7 @@ def grey_curve(rng: Generator, image: Plane, knots: int = 6, spread: float = 0.5
     """Map the greys through a random rising curve, which changes the contrast between tissues."""
     heights = np.cumsum([0, *np.exp(spread * rng.standard_normal(knots))])
     curve = np.interp(image, np.linspace(0, 1, knots + 1), heights / heights[-1])
-    return curve.astype(np.float32)
+    return np.asarray(curve, np.float32)
 
 
 def window(rng: Generator, image: Plane, floor: float = 0.14, ceiling: float = 0.6) -> Plane:

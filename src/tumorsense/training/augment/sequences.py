@@ -25,7 +25,8 @@ def without_contrast(rng: Generator, image: Plane, core: Plane | None) -> Plane:
         texture = rng.uniform(0.15, 0.45) * (image - blurred(image, 4))
         ceiling += mass * (level * rng.uniform(0.72, 1.1) + texture - ceiling)
         reach = np.maximum(reach, mass)
-    return image - reach * rng.uniform(0.85, 1) * np.maximum(image - ceiling, 0)
+    excess = np.maximum(image - ceiling, 0)
+    return np.asarray(image - reach * rng.uniform(0.85, 1) * excess, np.float32)
 
 
 def like_t2(rng: Generator, image: Plane, core: Plane | None) -> Plane:

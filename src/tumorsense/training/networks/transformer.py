@@ -1,6 +1,7 @@
 """Class, Grad-CAM and region maps from a Vision Transformer, such as DINOv2."""
 
 import torch
+from timm.layers import Attention
 from timm.models import VisionTransformer
 from torch import Tensor, nn
 from torch.nn import functional
@@ -25,8 +26,9 @@ class TransformerNet(nn.Module):
     def __init__(self, backbone: VisionTransformer, classes: Classes) -> None:
         super().__init__()
         self.backbone, self.classes = backbone, classes
-        for block in backbone.blocks:
-            block.attn.fused_attn = torch.cuda.is_available()  # A CPU trains far faster without.
+        for module in backbone.modules():
+            if isinstance(module, Attention):  # A CPU trains far faster without the fused kernel.
+                module.fused_attn = torch.cuda.is_available()  # type: ignore[misc]
         depth, width = len(backbone.blocks), backbone.embed_dim
         self.taps = [max(1, depth * third // 3) - 1 for third in (1, 2, 3)]
         self.norms = nn.ModuleList(nn.LayerNorm(width) for _ in self.taps)
@@ -55,7 +57,7 @@ class TransformerNet(nn.Module):
         side = image.shape[-1] // self.backbone.patch_embed.patch_size[0]
 
         def grid(tokens: Tensor) -> Tensor:
-            return tokens.unflatten(1, (side, side)).permute(0, 3, 1, 2)
+            return torch.unflatten(tokens, 1, (side, side)).permute(0, 3, 1, 2)
 
         def enlarged(values: Tensor, by: int) -> Tensor:
             return functional.interpolate(values, (by * side, by * side), mode="bilinear")
