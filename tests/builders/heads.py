@@ -45,7 +45,8 @@ def head_scan(
     neck = (z < 0) & (np.hypot(x, y) < 50) & bool(neck_mm)
     layers = [neck | (depth < 0.88), depth < 0.93, depth < 1]
     folds = 30 * np.sin((x + z) / 4) + 30 * np.sin((y - z) / 5)  # Or a slice is a flat drawing.
-    pixels = np.select(layers, [_GREYS[sequence] + folds, 60 * scalp, 1000 * scalp]).astype(np.uint16)
+    greys = [_GREYS[sequence] + folds, 60 * scalp, 1000 * scalp]
+    pixels = np.select(layers, greys).astype(np.uint16)
     for (left, back, up), radius in balls:
         pixels[(x - left) ** 2 + (y - back) ** 2 + (z - up) ** 2 < radius**2] = 1000
     grain = np.random.default_rng(0).integers(0, 30, shape, np.uint16)  # Or it is a label map.

@@ -15,7 +15,8 @@ def blurred(radius):
 @pytest.mark.parametrize("guess", [18.5, 22])
 def test_an_outline_moves_to_the_edge_of_a_bright_or_dark_lesion(grey, guess):
     mask = snapped(blurred(guess), np.where(RADIUS < 20, grey, 100) + GRAIN)
-    assert (mask != (RADIUS < 20)).sum() < 0.6 * ((RADIUS < guess) != (RADIUS < 20)).sum()
+    before, after = (np.sum(each != (RADIUS < 20)) for each in (blurred(guess) > 0, mask))
+    assert after < 0.6 * before
 
 
 @pytest.mark.parametrize("pixels", [100 + GRAIN, np.full(RADIUS.shape, 7, np.uint8)])

@@ -28,8 +28,8 @@ def analyze_study(
 
     Args:
         model: That which reads it.
-        exam: Its series have geometry or not.
-        first: The best by its header.
+        exam: Not refused by its headers.
+        first: Its best series, by the headers.
         decoded: That series, as `read_main` gives it.
         concerns: Those of the exam as a whole.
     """
