@@ -17,12 +17,17 @@ from tumorsense.core.wording import DISCLAIMER
 pytestmark = needs_chromium
 
 HOSTILE = "=<img src=x> **b** ![i](x).png"
-NO_WEBGL = """
-const real = HTMLCanvasElement.prototype.getContext;
-HTMLCanvasElement.prototype.getContext = function (kind, ...rest) {
-  return kind === "webgl2" ? null : real.call(this, kind, ...rest);
-};
-"""
+NO_WEBGL = """() => {
+  const real = HTMLCanvasElement.prototype.getContext;
+  HTMLCanvasElement.prototype.getContext = function (kind, ...rest) {
+    return kind === "webgl2" ? null : real.call(this, kind, ...rest);
+  };
+}"""
+DROP = """([name, bytes]) => {
+  const dataTransfer = new DataTransfer();
+  dataTransfer.items.add(new File([new Uint8Array(bytes)], name));
+  dispatchEvent(new DragEvent("drop", { dataTransfer }));
+}"""
 
 
 @pytest.fixture(scope="module")
@@ -246,6 +251,11 @@ def test_the_work_list_keeps_its_place(reader):
     settle(reader.page)
     assert reader.names() == ["Sample head MRI with a synthetic lesion"]
 
+    reader.page.evaluate(DROP, ["drawing.nii.gz", list(volume(LEFT_BALL, grain=False))])
+    reader.click("drawing.nii.gz")
+    assert "Refused" in reader.text(".ts-answer")
+    assert reader.pixels("Coronal").std() > 20
+
 
 def test_a_dark_phone_without_webgl_still_reads_every_answer(browser, url):
     with visit(browser, url, width=390, height=844, color_scheme="dark") as reader:
@@ -279,7 +289,7 @@ def test_real_studies_open_with_the_bundled_model(browser, data):
         assert f"Lesion 1 {side}" in reader.text(".ts-measurements")
         reader.press("2")
         answer, count = reader.text(".ts-answer"), lesions(reader)
-        reader.click("_t1.nii")
+        reader.press("s")
         assert reader.text(".ts-answer") == answer
         reader.click("Dismiss lesion 1")
         assert len(json.loads(reader.download("JSON")[1])["lesions"]) == count - 1

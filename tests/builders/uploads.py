@@ -21,11 +21,12 @@ def picture(tumor=True, bright=1000):
     return encode(grey_view(cv2.GaussianBlur(pixels, (0, 0), 0.5)))  # Or it is taken for a mask.
 
 
-def volume(*balls, plane="axial"):
-    """Return a `.nii.gz` file."""
+def volume(*balls, plane="axial", grain=True):
+    """Return a `.nii.gz` file. Without `grain`, it is refused as a label map."""
     scan = head_scan(*balls, plane=plane, spacing=SPACING)
+    pixels = scan.pixels if grain else scan.pixels // 300
     with TemporaryDirectory() as folder:
-        return write_volume(Path(folder, "head.nii.gz"), scan.pixels, scan.affine).read_bytes()
+        return write_volume(Path(folder, "head.nii.gz"), pixels, scan.affine).read_bytes()
 
 
 def series(folder, scan, number=1, description="T1 post gad", **tags):

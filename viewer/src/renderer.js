@@ -121,7 +121,7 @@ export class Renderer extends Niivue {
     }
     if (!this.#begin(number, box, [box, greys, parts, voxel, azimuth, elevation])) return;
     this.opts.isOrientCube = frame.oriented;
-    Object.assign(this.scene, { renderAzimuth: azimuth, renderElevation: elevation });
+    Object.assign(this.scene, { volScaleMultiplier: 1.25, renderAzimuth: azimuth, renderElevation: elevation });
     this.scene.crosshairPos = voxel.map((at, axis) => (at + 0.5) / frame.shape[axis]);
     this.draw3D(this.#inPixels(box));
   }
@@ -167,7 +167,7 @@ export class Renderer extends Niivue {
     const affine = [x, 0, 0, left, 0, y, 0, back, 0, 0, z, foot, 0, 0, 0, 1];
     const file = NVImage.createNiftiArray(shape, [x, y, z], affine, NIFTI_UINT8, values);
     const image = await NVImage.new(file.buffer, "coarse.nii", "gray");
-    Object.assign(image, { cal_min: 12, cal_max: 255 }); // The noise in the air would hide the head.
+    Object.assign(image, { cal_min: 12, cal_max: 200 }); // The noise in the air would hide the head.
     this.closeDrawing();
     this.volumes = [];
     this.addVolume(image);

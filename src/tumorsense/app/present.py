@@ -11,7 +11,7 @@ from tumorsense.app.voxels import Grid
 from tumorsense.app.worklist import Case, WorkList
 from tumorsense.core import wording
 from tumorsense.core.analysis import Analysis
-from tumorsense.core.labels import LabelSet
+from tumorsense.core.labels import SEQUENCE_NAMES, LabelSet
 from tumorsense.core.scan import Skipped
 from tumorsense.core.segmentation import Lesion, Segmentation
 from tumorsense.core.upright import PLANES
@@ -113,7 +113,7 @@ def detail(case: Case, opened: Opened | None, labels: LabelSet) -> Json:
         return shown | {"reasons": [shown["summary"]], "skipped": _skipped(())}
     analysis, model, exam = opened
     limit = wording.type_limit if model.found else wording.clear_limit
-    series = [each for each in exam.series if not each.unusable]
+    series = _series(opened)
     shown |= {
         "found": analysis.found,
         "accepted": case.label is not None,
@@ -125,8 +125,12 @@ def detail(case: Case, opened: Opened | None, labels: LabelSet) -> Json:
         "limit": model.label and limit(model.labels),
         "notes": _notes(opened),
         "skipped": _skipped((*analysis.skipped, *exam.identifiers.files)),
-        "series": [{"key": s.key, "title": s.label, "description": s.description} for s in series],
-        "shown": analysis.series[0].key if analysis.series else series[0].key if series else None,
+        "series": series,
+        "shown": analysis.series[0].key
+        if analysis.series
+        else series[0]["key"]
+        if series
+        else None,
         "outlineColour": overlay.OUTLINE_COLOUR,
     }
     return shown | _placed(analysis) if analysis.scan else shown
@@ -135,6 +139,19 @@ def detail(case: Case, opened: Opened | None, labels: LabelSet) -> Json:
 def millilitres(volume: float) -> str:
     """Return a volume with no more digits than it deserves."""
     return f"{volume:.{1 if volume >= 1 or not volume else 2}f} mL"
+
+
+def _series(opened: Opened) -> list[Json]:
+    """A file is called by its sequence, if no other has it, since their names differ little."""
+    series = [each for each in opened.exam.series if not each.unusable]
+    read = {each.key: each.sequence for each in opened.model.series}
+    names = [SEQUENCE_NAMES.get(read.get(each.key, each.sequence) or "") for each in series]
+    return [
+        {"key": each.key, "title": wording.capital(name), "description": each.label}
+        if name and names.count(name) == 1 and not opened.exam.is_dicom
+        else {"key": each.key, "title": each.label, "description": each.description}
+        for each, name in zip(series, names, strict=True)
+    ]
 
 
 def _placed(analysis: Analysis) -> Json:

@@ -70,9 +70,12 @@ class Grid:
 
     def greys(self) -> Layer:
         """Return the scan as half floats, in which 0 is shown as black and 1 as white."""
-        low, high = grey_window(self._scan.pixels)
-        high = high if high > low else low + 1
         turned = self._thinned(self._scan.pixels)
+        low, high = grey_window(self._scan.pixels)
+        # In a mostly empty volume, that would turn a whole bright tumour white.
+        tissue = (sample := turned[::3, ::3, ::3])[sample > low]
+        high = max(high, float(np.percentile(tissue, 99.9))) if tissue.size else high
+        high = high if high > low else low + 1
         greys = np.empty(turned.shape, "<f2")
         for index, plane in enumerate(turned):
             scaled = (plane.astype(np.float32) - low) / (high - low)
