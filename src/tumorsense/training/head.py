@@ -18,7 +18,7 @@ from tumorsense.training.sampling import draw_weights
 type Features = dict[Example, tuple[Tensor, float]]
 """Each example's features, and the log-odds of a finding that the starting model gave it."""
 
-_PULL = 150.0  # Towards the starting weights. A Gaussian prior, so more patients outweigh it.
+_PULL = 60.0  # Towards the starting weights. A Gaussian prior, so more patients outweigh it.
 
 
 def cache_features(

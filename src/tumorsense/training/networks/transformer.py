@@ -1,7 +1,7 @@
 """Class, Grad-CAM and region maps from a Vision Transformer, such as DINOv2."""
 
 import torch
-from timm.layers import Attention
+from timm.layers.attention import Attention
 from timm.models import VisionTransformer
 from torch import Tensor, nn
 from torch.nn import functional
