@@ -68,13 +68,14 @@ def test_a_file_that_crashes_the_decoder_costs_only_that_file(undisturbed):
 
 @pytest.mark.parametrize(("how", "code"), [(signal.SIGINT, 130), (signal.SIGKILL, -9)])
 def test_a_stopped_run_resumes_with_no_row_lost_or_repeated(site, how, code):
-    with site.predict("--json", "--workers", 2, how=start) as process:
+    with site.predict("--json", "--workers", 2, how=start) as process, ExitStack() as stack:
+        stack.callback(process.kill)  # So that a failure cannot leave it waiting.
         # Results arrive while a later scan is still stuck.
         early = records("".join(process.stdout.readline() for _ in range(3)))
         site.stalled()
         workers = psutil.Process(process.pid).children()
         process.send_signal(how)
-        _, complaint = process.communicate()
+        _, complaint = process.communicate(timeout=120)
     site.let_go()
     assert [row["path"] for row in early] == [f"in/{name}" for name in NAMES[:3]]
     assert process.returncode == code

@@ -2,6 +2,7 @@
 
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Protocol
 
@@ -11,13 +12,14 @@ from tumorsense.workers.pool import LoadedModel
 from tumorsense.writers.records import Record
 
 _AHEAD = 32  # Scans queued for each worker, so that one slow scan does not idle the others.
+_WAKE_SECONDS = 0.25
 
 
 class Pending(Protocol):
     """What the futures of `concurrent.futures` and of Dask have in common."""
 
     def done(self) -> bool: ...
-    def result(self) -> Record: ...
+    def result(self, timeout: float | None = None) -> Record: ...
 
 
 @dataclass(frozen=True)
@@ -45,6 +47,10 @@ class Runner:
             yield self._await(*queue.popleft())
 
     def _await(self, item: Item, pending: Pending) -> tuple[Item, Record]:
+        # An endless wait misses a Ctrl-C that another thread receives, and on Windows any Ctrl-C.
+        while not pending.done():
+            with suppress(TimeoutError):
+                pending.result(_WAKE_SECONDS)
         record = pending.result()
         if record["model"] != (identity := self.model.identity):
             raise ModelError(f"One worker has the model {record['model']}, another {identity}.")

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from threading import Event, Lock, Thread
+from threading import Event, RLock, Thread
 from typing import TYPE_CHECKING, Self
 
 from tumorsense.cli.shared import note
@@ -38,7 +38,8 @@ class Progress:
         self._saw_dicom = False
         self._total = self._files = self._passed = self._skips = 0
         self._bar: Bar | None = None
-        self._screen, self._ended = Lock(), Event()
+        # Re-entrant, since Ctrl-C can leave `paused` half way, and the way out pauses again.
+        self._screen, self._ended = RLock(), Event()
 
     def __enter__(self) -> Self:
         Thread(target=self._show, daemon=True).start()
