@@ -12,8 +12,9 @@ from huggingface_hub import constants
 from tests.builders.hub import REPO, MockHub
 from tests.builders.models import FORMAT_1
 from tumorsense import ModelError
-from tumorsense.models.folder import BUNDLED, CARD, SPEC, WEIGHTS
+from tumorsense.models.folder import BUNDLED, CARD, SPEC
 from tumorsense.models.locate import locate
+from tumorsense.models.spec import WEIGHTS
 
 ADDRESS = f"hf://{REPO}"
 

@@ -1,6 +1,7 @@
 """One scan of a job: what a worker does with it, and what its failure gives."""
 
 import os
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from tumorsense.batch.job import Job
@@ -20,7 +21,9 @@ def process(pool: WorkerPool, job: Job, item: Item) -> Record:
     try:
         return pool.call(name, _in_worker, job, item)
     except WorkerError as error:
-        return error_record(item.name, str(error), pool.load().identity, item)
+        # Its study_id comes from its bytes, and a Dask worker runs in another folder.
+        files = tuple(replace(file, path=job.folder / file.path) for file in item.files)
+        return error_record(item.name, str(error), pool.load().identity, replace(item, files=files))
 
 
 def _in_worker(analyzer: Analyzer, job: Job, item: Item) -> Record:
