@@ -36,9 +36,9 @@ def test_three_axes_that_are_not_channels_are_a_volume_without_geometry(volume):
     assert scan.spacing is None
 
 
-def test_values_that_are_not_numbers_become_the_nearest_grey_in_a_copy():
+def test_values_that_are_not_numbers_become_black_or_the_brightest_grey_in_a_copy():
     array = np.array([[np.nan, 2], [5, np.inf]], np.float32)
-    assert read_scan(array).pixels.tolist() == [[2, 2], [5, 5]]
+    assert read_scan(array).pixels.tolist() == [[0, 2], [5, 5]]
     assert np.isnan(array[0, 0])
 
 

@@ -74,6 +74,23 @@ def test_the_extras_of_a_routine_study_cast_no_doubt(tmp_path):
     assert (numbers(exam), exam.concerns) == ([1], ())
 
 
+@pytest.mark.parametrize(
+    ("stacks", "left"),
+    [
+        ([("axial", 5), ("coronal", 3), ("sagittal", 5)], []),
+        ([("coronal", 1), ("sagittal", 3)], []),
+        ([("axial", 6), ("axial", 3), ("coronal", 3), ("sagittal", 3)], [2]),
+        ([("axial", 6), ("coronal", 6)], [2, 3]),
+        ([("sagittal", 3)], [2]),
+    ],
+)
+def test_a_scout_may_be_one_series_for_each_plane_but_hides_no_short_series(tmp_path, stacks, left):
+    pre(tmp_path)
+    for number, (plane, slices) in enumerate(stacks, 2):
+        post(tmp_path, VOLUME[:slices], affine=make_affine(plane), SeriesNumber=number)
+    assert numbers(open_exam(tmp_path)) == [1, *left]
+
+
 def emptied(paths, suffix=""):
     for path in paths:
         path.unlink()
@@ -105,6 +122,22 @@ def test_files_that_may_be_a_series_and_cannot_be_read_are_a_concern(
     assert "8 files" in exam.concerns[0].text
 
 
+@pytest.mark.parametrize("spoil", [emptied, hidden, cut_in_the_header])
+def test_they_are_a_concern_when_each_folder_is_named_by_itself(tmp_path, spoil):
+    pre(tmp_path)
+    spoil(post(tmp_path / "POST"))
+    for paths in (["PRE", "POST"], ["POST", "PRE"]):
+        (exam,) = studies(*(tmp_path / name for name in paths))
+        assert [one.kind for one in exam.concerns] == ["unread_series"]
+
+
+def test_a_cut_zip_that_is_named_with_the_study_is_a_concern(tmp_path):
+    pre(tmp_path)
+    whole, cut = zip_folder(tmp_path / "PRE", tmp_path / "1.zip"), tmp_path / "2.zip"
+    cut.write_bytes(whole.read_bytes()[:999])
+    assert [len(exam.concerns) for exam in studies(whole, cut)] == [1]
+
+
 def test_a_series_cut_in_its_pixels_stays_structural_and_its_error_has_no_path(tmp_path):
     pre(tmp_path)
     for path in post(tmp_path / "POST"):
@@ -132,7 +165,11 @@ def test_a_zip_beside_the_study_is_part_of_it_and_an_inner_zip_is_a_concern(tmp_
 
 
 @pytest.mark.parametrize(
-    ("name", "concerns"), [("POST.tar.gz", 1), ("POST.7z", 1), ("POST", 1), ("letter.docx", 0)]
+    ("name", "concerns"),
+    [
+        *((name, 1) for name in ("POST.tar.gz", "POST.7z", "POST", "2.zip.part", "2.crdownload")),
+        ("letter.docx", 0),
+    ],
 )
 def test_an_archive_that_is_not_opened_is_a_concern(tmp_path, name, concerns):
     pre(tmp_path)
@@ -159,6 +196,8 @@ def test_one_study_in_two_zips_is_one_item(tmp_path):
         ({"PatientName": "Other^One", "StudyDate": "20250101"}, [0, 0]),
         ({"PatientName": "Quillfeather^Z"}, [1, 1]),
         ({"PatientName": "QUILLFEATHER^ZENOBIA^^^", "StudyDate": ""}, [0]),
+        ({"PatientID": ""}, [0]),
+        ({"PatientID": "P-0002", "PatientName": "Other^One"}, [0, 0]),
     ],
 )
 def test_two_people_under_one_uid_stay_apart_and_half_a_study_is_doubted(tmp_path, tags, concerns):

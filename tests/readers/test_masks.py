@@ -41,3 +41,9 @@ def test_a_volume_mask_keeps_its_labels_and_grid(tmp_path):
     np.testing.assert_array_equal(mask.pixels[2], LABELS)
     np.testing.assert_allclose(mask.affine, make_affine())
     assert mask.refusal is None
+
+
+def test_a_background_of_nan_is_not_a_label(tmp_path):
+    stored = np.stack([np.where(LABELS, LABELS, np.float32("nan"))] * 2)
+    mask = read_mask(write_volume(tmp_path / "mask.nii", stored))
+    np.testing.assert_array_equal(mask.pixels[0], LABELS)

@@ -52,7 +52,7 @@ class NiftiForms(NamedTuple):
         sform: The same.
         units: The header's code for those units.
         voxel_size: Along the file's first three axes, in those units.
-        mirrored: Whether one is a mirror image of the other, so that left and right are unknown.
+        mirrored: Whether they may mirror the head, as one does if they mirror each other.
     """
 
     qform: tuple[NDArray[np.float64] | None, int]

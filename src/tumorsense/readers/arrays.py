@@ -59,7 +59,7 @@ def _sample(channels: NDArray[Any]) -> NDArray[Any]:
 
 
 def finite(pixels: NDArray[Any]) -> NDArray[Any]:
-    """Return native uint8, uint16, int16 or float32 values, with NaN as the darkest grey."""
+    """Return native uint8, uint16, int16 or float32 values, with NaN as black."""
     if pixels.dtype == bool:
         return np.asarray(pixels * np.uint8(255))
     if (native := pixels.dtype.newbyteorder("=")) in KEPT_TYPES:
@@ -71,6 +71,7 @@ def finite(pixels: NDArray[Any]) -> NDArray[Any]:
     if not known.any():
         return np.zeros_like(values)
     low, high = values.min(where=known, initial=np.inf), values.max(where=known, initial=-np.inf)
+    low = min(low, 0)  # In a mask whose background is NaN, the lowest value is a label.
     return np.nan_to_num(values, nan=low, neginf=low, posinf=high)
 
 

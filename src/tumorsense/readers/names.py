@@ -19,10 +19,14 @@ _ENDS_AS_LABEL_MAP = re.compile(rf"(?<![a-z])({_LABEL_MAP})$")
 _ROLE = re.compile(rf"(?<![a-z0-9])({_SEQUENCE}|{_LABEL_MAP})(?![a-z0-9])")
 _PLANE = re.compile(r"[-_ ]?(?<![a-z0-9])(ax|axial|tra|sag|sagittal|cor|coronal|3d)(?![a-z0-9])")
 _SYSTEM = ("__macosx", "thumbs.db", "desktop.ini", ".ds_store")
-_TEMPORARY = re.compile(r"tmp|temp|partial|incoming|incomplete", re.IGNORECASE)
+_TEMPORARY = re.compile(r"tmp|temp|part|incom|stag|load|transfer", re.IGNORECASE)
 _SLICE = re.compile(r"\.(dcm|dicom|ima)(\.|$)|^[^.]*\d[^.]*$|\.\d+$|^\..*\d", re.IGNORECASE)
 _RESULT = re.compile(r"_ts-[0-9a-f]{8}(-\d+)?_[a-z.]+$")
-_ARCHIVE = re.compile(r"\.(tar|tgz|7z|rar|(tar|dcm|ima|nii)\.(gz|bz2|xz|zst))$", re.IGNORECASE)
+_ARCHIVE = re.compile(
+    r"\.(tar|tgz|7z|rar|(tar|dcm|ima|nii)\.(gz|bz2|xz|zst)|crdownload|z\d\d)$"
+    r"|\.(zip|tar\.gz|tgz|7z|rar)\.(\d+|\w*part\w*|download|te?mp)$",
+    re.IGNORECASE,
+)
 _JOURNAL = re.compile(r"tumorsense(\.\d+)?\.jsonl")
 _SUMMARY = re.compile(r"index(\.\d+)?\.html|lesions(\.\d+)?\.csv")
 
@@ -57,7 +61,7 @@ def may_be_in_transit(name: str, folder: bool) -> bool:
 
 
 def is_other_archive(name: str) -> bool:
-    """Whether the extension is that of an archive or a compressed scan which is not read."""
+    """Whether the extension is that of an archive, a piece of one, or a compressed scan."""
     return bool(_ARCHIVE.search(name))
 
 

@@ -228,3 +228,12 @@ def test_a_volume_that_is_still_being_copied_counts_against_its_own_study_only(t
     *_, post = write_all(tmp_path, ["s8_t1", "s9_t1", "s9_t1ce"])
     post.rename(tmp_path / f".{post.name}.x7Kq2a")
     assert [len(open_exam(item).concerns) for item in find_items([tmp_path])] == [0, 1]
+
+
+def test_the_identity_gives_sizes_but_no_sides_only_to_a_declared_case_on_the_brats_grid(tmp_path):
+    path = tmp_path / "BRATS_001_0000.nii"
+    nibabel.save(nibabel.Nifti1Image(np.zeros((240, 240, 155), np.uint8), np.eye(4)), path)
+    assert read_scan(path).spacing is None
+    (tmp_path / "dataset.json").write_text(json.dumps({"channel_names": {"0": "FLAIR"}}))
+    scan = read_scan(path)
+    assert (scan.spacing, scan.forms.mirrored, scan.concerns) == ((1, 1), True, ())

@@ -1,6 +1,8 @@
 """What a stack's header says of whether, and how well, it suits analysis."""
 
 import re
+from collections import defaultdict
+from collections.abc import Hashable
 from dataclasses import replace
 from functools import partial
 from typing import NoReturn
@@ -21,9 +23,11 @@ from tumorsense.readers.series.acquisition import FEW_SLICES, Acquisition, other
 from tumorsense.readers.series.select import KINDS
 
 _OWN = "It is an earlier result."
-_SCOUT = "It is a localizer: a few slices in a series of several planes."
+_SCOUT = "It is a localizer: a few slices in each of several planes."
 _SECONDARY_CAPTURE = "1.2.840.10008.5.1.4.1.1.7"
 _THREE_PLANE_SCOUT = 16  # It has fewer slices than this in each plane.
+_SPLIT_SCOUT = {2: 4, 3: FEW_SLICES}  # The same by its number of planes, if each is a series.
+_SETTINGS = "RepetitionTime", "EchoTime", "ScanningSequence", "ContrastBolusAgent"
 _WHOLE_BRAIN_MM = 110
 
 
@@ -41,6 +45,26 @@ def describe(stacks: list[Stack], header_of: HeaderOf, name: str) -> list[Series
         replace(one, on_request=one.on_request or _SCOUT) if len(stack.places) < few else one
         for one, stack in zip(series, stacks, strict=True)
     ]
+
+
+def without_scouts(series: list[Series]) -> list[Series]:
+    """Rule out a scout that is stored as one series for each plane.
+
+    Its stacks are few, alike and in different planes. Where a plane has a second such stack, one
+    of the two may be the start of a full series, so the longer stays.
+    """
+    alike: dict[Hashable, dict[str, Series]] = defaultdict(dict)
+    for one in sorted(series, key=lambda one: one.slices or 0):
+        if one.plane and one.source and (one.slices or 0) < FEW_SLICES and not one.on_request:
+            settings = (text(one.source.header, keyword) for keyword in _SETTINGS)
+            alike[one.sequence, *settings].setdefault(one.plane, one)
+    scouts = {
+        one
+        for planes in alike.values()
+        if all((one.slices or 0) < _SPLIT_SCOUT.get(len(planes), 0) for one in planes.values())
+        for one in planes.values()
+    }
+    return [replace(one, on_request=_SCOUT) if one in scouts else one for one in series]
 
 
 def describe_other(header: Dataset) -> Series:

@@ -11,7 +11,13 @@ from tumorsense.readers import names
 from tumorsense.readers.dicom.key import StudyKey
 from tumorsense.readers.discovery import cases
 from tumorsense.readers.discovery.items import Item, failed
-from tumorsense.readers.discovery.leftovers import DICOM_FILE, Leftovers, common_folder, folder_of
+from tumorsense.readers.discovery.leftovers import (
+    DICOM_FILE,
+    Leftovers,
+    Nearby,
+    common_folder,
+    folder_of,
+)
 from tumorsense.readers.discovery.studies import DicomStudies, Study
 from tumorsense.readers.discovery.walk import zip_members
 from tumorsense.readers.files import File, Format, skipped_for, sniff, unrecognised
@@ -37,6 +43,8 @@ class Grouper:
         self.on_skip = on_skip or (lambda skipped: None)
         self.dicom = DicomStudies()
         self.waiting: dict[Item | Study, None] = {}
+        self.unclaimed: list[Skipped] = []
+        self.in_transit: list[tuple[StudyKey, File]] = []
         self._loose = _Tree(self, None, strict)
 
     def named(self, file: File) -> Iterator[Item]:
@@ -44,6 +52,7 @@ class Grouper:
         try:
             members = zip_members(file) if _is_archive(file, self._loose.strict) else None
         except ReadError as error:
+            self.unclaimed.append(skipped_for(file.name, error))
             return self.in_turn([failed(file.name, _anonymous(file, error, _ZIP))])
         if members is None:
             return self.in_turn(self._loose.take(file))
@@ -65,6 +74,13 @@ class Grouper:
     def finish(self) -> Iterator[Item]:
         """Yield all that has waited."""
         yield from self.in_turn(self._loose.close())
+        # A study's folders and zips may each have been named by itself, in any order.
+        for key, file in self.in_transit:
+            if study := self.dicom.find(key, file):
+                study.unread.append(Skipped(file.name, _IN_TRANSIT))
+        if self.unclaimed:
+            studies = (one for one in self.waiting if isinstance(one, Study) and one.is_dicom)
+            Nearby({study: study.files for study in studies}).blame(self.unclaimed)
         taken: Counter[str] = Counter()
         for one in self.waiting:
             if isinstance(one, Item):
@@ -116,6 +132,7 @@ class _Tree:
                 yield from self._stray(file, unrecognised(name, b"{"))
         held = self._dicom | {study: study.files for study in volumes.values()}
         errors = list(self._leftovers.settle(held, self._grouper.on_skip, self.strict))
+        self._grouper.unclaimed += self._leftovers.unclaimed
         yield from self._dicom
         yield from errors
         self.found = self.found or bool(self._dicom or errors)
@@ -185,7 +202,7 @@ class _Tree:
             yield self._volumes[file]
 
     def _zip(self, file: File) -> Iterator[Item | Study]:
-        if "." not in names.base_name(file.name):
+        if "." not in names.base_name(file.name) or names.is_other_archive(file.name):
             self._leftovers.archive(file)
         elif not file.name.lower().endswith(".zip"):  # Office files and the like are zips.
             self._leftovers.stray(Skipped(file.name, "It is not a scan."))
@@ -260,7 +277,7 @@ class _Tree:
                 ]
                 study = volumes.get(cases.cases_of([*near, file.name])[file.name])
             elif form == "dicom" and (key := _study_key(file)):
-                study = self._grouper.dicom.find(key, file)
+                self._grouper.in_transit.append((key, file))
             elif form == "zip" or names.may_be_slice(file.name, head):
                 self._leftovers.unread(note)
         except ReadError:

@@ -2,7 +2,7 @@
 
 import os
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 
 from tumorsense.core.errors import ReadError
 from tumorsense.core.scan import Skipped
@@ -17,9 +17,14 @@ _MOST_LISTED = 200
 
 
 class Leftovers:
-    """Collects them, since the studies beside them may be found later."""
+    """Collects them, since the studies beside them may be found later.
+
+    Attributes:
+        unclaimed: Once settled, those that may hold a series and bear on no study here.
+    """
 
     def __init__(self) -> None:
+        self.unclaimed: list[Skipped] = []
         self._strays: list[Skipped] = []
         self._unread: list[Skipped] = []
         self._broken: dict[str, list[tuple[File, ReadError, bool]]] = defaultdict(list)
@@ -52,15 +57,14 @@ class Leftovers:
             on_skip: Told of the strays that no DICOM study counts.
             picked: Whether the user named each file, so that each broken one is an error.
         """
-        nearby = _Nearby(held)
-        for note in self._unread:
-            for study in nearby.suspects(folder_of(note.what)):
-                study.unread.append(note)
+        nearby = Nearby(held)
+        self.unclaimed = nearby.blame(self._unread)
         for folder, files in self._broken.items():
             notes = [skipped_for(DICOM_FILE, e)._replace(what=file.name) for file, e, _ in files]
             suspects = [study for study in nearby.suspects(folder) if study.is_dicom]
             for study in suspects:
                 study.unread += notes
+            self.unclaimed += [] if suspects else notes
             at_home = any(study.is_dicom for study in nearby.directly_in[folder])
             if picked:
                 yield from (failed(file.name, error) for file, error, _ in files)
@@ -74,7 +78,7 @@ class Leftovers:
     def _hand_out_strays(
         self,
         held: Mapping[Study, Sequence[File]],
-        nearby: _Nearby,
+        nearby: Nearby,
         on_skip: Callable[[Skipped], None],
     ) -> None:
         dicom = [study for study in held if study.is_dicom]
@@ -96,7 +100,7 @@ class Leftovers:
             on_skip(note)
 
 
-class _Nearby:
+class Nearby:
     """The studies in and below each folder."""
 
     def __init__(self, held: Mapping[Study, Sequence[File]]) -> None:
@@ -107,6 +111,16 @@ class _Nearby:
                 self.directly_in[folder][study] = None
                 for above in _upwards(folder):
                     self._below[above][study] = None
+
+    def blame(self, notes: Iterable[Skipped]) -> list[Skipped]:
+        """Count each unread file against its suspects, and return those that have none."""
+        rest = []
+        for note in notes:
+            if not (suspects := self.suspects(folder_of(note.what))):
+                rest.append(note)
+            for study in suspects:
+                study.unread.append(note)
+        return rest
 
     def suspects(self, folder: str) -> list[Study]:
         """Return the DICOM studies in a folder, or else the nearest if they are of one patient."""

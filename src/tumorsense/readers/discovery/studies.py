@@ -78,11 +78,11 @@ class DicomStudies:
     """The DICOM studies of one run."""
 
     def __init__(self) -> None:
-        self._by_uid: dict[tuple[str, str], list[Study]] = defaultdict(list)
+        self._by_uid: dict[str, list[Study]] = defaultdict(list)
 
     def find(self, key: StudyKey, file: File) -> Study | None:
         """Return the study that a file belongs to. A value that is left out agrees with any."""
-        namesakes = self._by_uid.get(_place(key, file), [])
+        namesakes = reversed(self._by_uid.get(_place(key, file), []))
         return next((study for study in namesakes if not any(_conflicts(study, key))), None)
 
     def add(self, key: StudyKey, file: File) -> Study:
@@ -91,7 +91,8 @@ class DicomStudies:
             namesakes, study = self._by_uid[_place(key, file)], Study(key)
             for other in namesakes:
                 # One difference may be a correction, which would leave each half of a study.
-                if sum(_conflicts(other, key)) == 1:
+                _, other_id, *details = _conflicts(other, key)
+                if sum(details) == 1 and not other_id:
                     other.unread.append(Skipped(file.name, _AMBIGUOUS))
                     study.unread.append(Skipped(other.files[0].name, _AMBIGUOUS))
             namesakes.append(study)
@@ -107,8 +108,8 @@ def _conflicts(study: Study, key: StudyKey) -> list[bool]:
     return [bool(old and new and old != new) for old, new in zip(study.key, key, strict=True)]
 
 
-def _place(key: StudyKey, file: File) -> tuple[str, str]:
-    return key.uid or _folder(file), key.patient_id
+def _place(key: StudyKey, file: File) -> str:
+    return key.uid or _folder(file)
 
 
 def _folder(file: File) -> str:

@@ -15,6 +15,7 @@ from tumorsense.readers.dicom.describe import (
     description,
     is_screenshot,
     not_mri,
+    without_scouts,
 )
 from tumorsense.readers.dicom.frames import Frame, frames_of
 from tumorsense.readers.dicom.headers import HeaderOf, Headers, malformed_as_damaged, text
@@ -40,7 +41,7 @@ def dicom_exam(item: Item) -> Exam:
     images = [
         one for frames in found for one in describe([*stacks_of(frames)], header_of, item.study_id)
     ]
-    series = ranked([*_without_captures(images, others), *others])
+    series = ranked([*_without_captures(without_scouts(images), others), *others])
     broken = [skipped_for(f.name, error)._replace(what=paths[f]) for f, error in errors.items()]
     unread = [*broken, *item.unread]
     source = series[0].source

@@ -75,7 +75,7 @@ def _series(
     number = sidecars.words(sidecar, "SeriesNumber")
     series = Series(
         base,
-        partial(_read, file, name),
+        partial(_read, file, name, declared=bool(channels)),
         f"{base} {named}".strip(),
         keys=(base, said, number),
         weighting=sequences.weighting(said) or taken.weighting,
@@ -97,7 +97,7 @@ def _series(
             yield replace(
                 series,
                 label=f"{base}, channel {index}" + (f" ({channel})" if channel else ""),
-                read=partial(_read, file, name, index),
+                read=partial(_read, file, name, index, declared=True),
                 description=channel,
                 keys=(str(index),),
                 weighting=sequences.weighting(channel),
@@ -109,8 +109,8 @@ def _series(
         yield series
 
 
-def _read(file: File, name: str, channel: int | None = None) -> Scan:
-    scan = without_false_geometry(read_file(file, channel))
+def _read(file: File, name: str, channel: int | None = None, declared: bool = False) -> Scan:
+    scan = without_false_geometry(read_file(file, channel), declared)
     pixels = without_padding(scan.pixels)
     refusal = not_mri(scan.pixels) or (None if pixels is scan.pixels else not_mri(pixels))
     return replace(scan, pixels=pixels, name=name, refusal=refusal)
