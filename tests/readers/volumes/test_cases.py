@@ -232,7 +232,7 @@ def test_a_volume_that_is_still_being_copied_counts_against_its_own_study_only(t
 
 def test_the_identity_gives_sizes_but_no_sides_only_to_a_declared_case_on_the_brats_grid(tmp_path):
     path = tmp_path / "BRATS_001_0000.nii"
-    nibabel.save(nibabel.Nifti1Image(np.zeros((240, 240, 155), np.uint8), np.eye(4)), path)
+    nib.save(nib.Nifti1Image(np.zeros((240, 240, 155), np.uint8), np.eye(4)), path)
     assert read_scan(path).spacing is None
     (tmp_path / "dataset.json").write_text(json.dumps({"channel_names": {"0": "FLAIR"}}))
     scan = read_scan(path)
