@@ -168,3 +168,10 @@ def test_it_says_when_the_enhancing_part_goes_the_other_way(aligned):
     sizes = (20, 6), (15, 10)
     dates = (date((A, core), region="core", others=[("enhancing", A, r)]) for core, r in sizes)
     assert "the other way" in compare(*dates).warnings[0]
+
+
+def test_a_plain_mask_is_set_beside_one_region_and_not_its_parts(aligned):
+    parts = date((A, 14), region="core", others=[("whole", A, 22), ("enhancing", A, 10)])
+    result = compare(parts, date((A, 14)))
+    assert (result.sum_of_products_change_percent, result.volume_change_percent) == (0, 0)
+    assert result.region_changes_percent == {"total": 0}

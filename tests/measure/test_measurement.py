@@ -143,3 +143,20 @@ def test_a_mask_of_countless_specks_is_refused_before_it_is_measured(scan, tmp_p
     specks[::4, ::4, ::4] = 1
     with pytest.raises(TumorSenseError, match="separate parts"):
         measure_mask(scan, write_volume(tmp_path / "noise.nii", specks, HEAD.affine))
+
+
+@pytest.mark.parametrize("labels", [{1: "tumor", 2: "tumor"}, "1=lesion,2=metastasis,3=cavity"])
+def test_values_that_are_just_called_tumour_claim_no_region(scan, tmp_path, labels):
+    result = measure_mask(scan, mask_file(tmp_path, (*LEFT_BALL, 1), (*RIGHT_BALL, 2)), labels)
+    expected = ball_ml(LEFT_BALL[1]) + ball_ml(RIGHT_BALL[1])
+    assert result.volumes_ml["total"] == pytest.approx(expected, rel=0.03)
+    assert (result.mask_region, len(result.lesions)) == (None, 2)
+
+
+def test_what_is_no_mask_gives_no_volume(scan, tmp_path):
+    shades = np.random.default_rng(0).integers(0, 900, HEAD.pixels.shape) * (HEAD.pixels > 0)
+    negative = -paint(HEAD, (*LEFT_BALL, 1)).astype(int)
+    for values, cause in ((shades, "looks like a scan"), (negative, "only negative")):
+        mask = write_volume(tmp_path / "m.nii", values.astype(np.int16), HEAD.affine)
+        with pytest.raises(TumorSenseError, match=cause):
+            measure_mask(scan, mask)

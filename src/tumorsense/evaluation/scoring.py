@@ -13,6 +13,7 @@ from tumorsense.core.cores import usable_cores
 from tumorsense.core.errors import ReadError
 from tumorsense.core.labels import mask_region
 from tumorsense.core.progress import Progress, silent
+from tumorsense.core.segmentation import UNNAMED
 from tumorsense.datasets.duplicates.thumbnails import Thumbnail, thumbnail_of
 from tumorsense.datasets.formats import is_volume
 from tumorsense.datasets.rows import Row
@@ -105,15 +106,15 @@ def _with_outlines(outcome: Outcome, analysis: Analysis) -> Outcome:
     row, scan = outcome.row, analysis.scan
     if scan is None:  # Refused by its header, so there are no pixels. It is a miss all the same.
         return replace(outcome, dice=0.0 if analysis.outlines else None, cam_hit=False)
-    references = row.read_masks(scan) or {}
+    asked = row if row.region or row.study else replace(row, region=UNNAMED)
+    references = asked.read_masks(scan) or {}
     if not any(mask.any() for mask in references.values()):
         return outcome
     claimed = analysis.mask_region or mask_region(analysis.sequence or row.sequence) or ""
-    if len(references) == 1 and not row.region and not row.mask_labels and not row.study:
+    if UNNAMED in references:
         # Such a mask marks whatever an outline means on this scan, and so does the answer's.
-        ((name, reference),) = references.items()
-        claimed = name if row.sequence else claimed
-        references = {claimed: reference}
+        claimed = mask_region(row.sequence) or claimed
+        references = {claimed: references[UNNAMED]}
     drawn = dict(analysis.segmentation.masks) if analysis.segmentation else {}
     drawn[claimed] = analysis.mask
     scores = {

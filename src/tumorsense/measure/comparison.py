@@ -186,6 +186,8 @@ def _alike(dates: Sequence[Measurement]) -> list[Measurement]:
             f"These cannot be compared: {marks}. Choose one sequence with --series, or say what "
             "given masks mark, as in --labels 1=core."
         )
+    if any(each.mask_region is None for each in dates):
+        shared = shared[:1]  # One outline has no parts to set beside the other's.
     return [_narrowed(each, shared) if shared else each for each in dates]
 
 

@@ -108,7 +108,10 @@ class MaskLabels:
     def regions(self, region: str) -> dict[str, list[int]]:
         """Return the values of each region that these parts can show. `tumor` marks `region`."""
         named = {part for _, part in self.parts}
-        outline = "core" if "oedema" in named else "whole" if "core" in named else region
+        if named - {"other"} == {"tumor"}:
+            return {region: [value for value, part in self.parts if part == "tumor"]}
+        is_whole = "oedema" not in named and ("core" in named or region == "whole")
+        outline = "whole" if is_whole else "core"
         parts = {value: outline if part == "tumor" else part for value, part in self.parts}
         named = set(parts.values())
         known = {
@@ -138,6 +141,8 @@ def decode_mask(
         region: What a binary mask marks.
     """
     found = np.unique(values[values > 0]).tolist()
+    if not found and values.any():
+        raise ReadError(f"The mask {path} holds only negative values. Mark the tumour with 1.")
     try:
         labels = labels or MaskLabels.implied(path)
     except DataError as error:
@@ -156,6 +161,8 @@ def decode_mask(
         return {name: np.isin(values, inside) for name, inside in regions.items()}
     if len(found) <= 1 and (not labels or found == [255]):
         return {region: values > 0}
+    if len(found) > _MOST_LABELS and _is_shaded(values, found[-1]):
+        raise ReadError(f"{path} looks like a scan, not a mask. Give the file with the outline.")
     if len(found) > 1 and _is_soft(values, found):
         return {region: values > found[-1] / 2}
     if labels:
@@ -163,6 +170,12 @@ def decode_mask(
     raise ReadError(
         f"The mask {path} holds {listed}, and datasets give these different meanings. {_ADVICE}"
     )
+
+
+def _is_shaded(values: NDArray[Any], top: float) -> bool:
+    """Whether middling values fill more than an edge does. Probabilities may, and end at 1."""
+    middling = np.count_nonzero((values > 0.1 * top) & (values < 0.75 * top))
+    return top > 1 and middling > max(0.05 * values.size, 2 * np.count_nonzero(values >= 0.75 * top))
 
 
 def _is_soft(values: NDArray[Any], found: list[float]) -> bool:
