@@ -9,7 +9,7 @@ python "$scripts/training_table.py" "$data" "$out"
 # One fold without medpix and val gives the calibration. The final fit goes on from it, on all.
 [ -f "$model/model.json" ] || tumorsense train "$out/table.csv" --out "$model" --recipe dinov2 \
     --leave-out medpix --warm-start --minutes 60 \
-    --emphasis cheng --emphasis web --emphasis medpix \
+    --emphasis cheng --emphasis web --emphasis medpix --emphasis pgbm --emphasis pgbm \
     --other-types medpix --noisy medpix --noisy web \
     --refuse "$out/refuse_train" --notes "$scripts/model_notes.md"
 
