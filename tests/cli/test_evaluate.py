@@ -282,3 +282,16 @@ def test_names_that_are_not_valid_text_or_look_like_maths_still_get_a_report(eva
     result = evaluate(tmp_path / "scans", model=model)
     assert result.exit_code == 0, result.output
     assert read_metrics(tmp_path)["clean"]["slices"]["accuracy"]["value"] == 1 / 2
+
+
+def test_a_core_is_not_scored_against_a_mask_that_is_declared_whole(evaluate, tmp_path):
+    pixels, ball = ball_slice(True, 0)
+    (tmp_path / "labelsTr").mkdir()
+    Image.fromarray(pixels).save(tmp_path / "scan.png")
+    Image.fromarray(ball.astype(np.uint8)).save(tmp_path / "labelsTr" / "mask.png")
+    rows = [["scan.png", "glioma", "labelsTr/mask.png"]]
+    table = write_table(tmp_path / "t.csv", "path label mask", rows)
+    for name, scored in (("whole tumor", False), ("tumor", True)):
+        (tmp_path / "dataset.json").write_text(json.dumps({"labels": {name: 1}}))
+        evaluate(table)
+        assert bool(read_metrics(tmp_path)["clean"]["slices"]["dice"]) == scored

@@ -32,6 +32,8 @@ def test_the_better_model_is_named_whichever_comes_first():
 def test_the_same_answers_or_a_few_patients_show_no_difference(other, patients):
     comparison = compare(answers("a", WEAK, patients), answers("b", other, patients))
     assert "no clear difference" in comparison.sentence
+    interval = comparison.figures["differences"]["accuracy"]
+    assert ("could be chance" in comparison.sentence) == (interval["low"] > 0)
 
 
 def test_a_more_accurate_model_that_clears_more_tumours_is_not_simply_better():

@@ -62,7 +62,7 @@ def _card(model: Model, metrics: Figures, curves: bool) -> str:
     spec, training = model.spec, model.spec.training
     gives = "a class, its Grad-CAM and an outline" if model.outlines else "a class and its Grad-CAM"
     limits = [wording.type_limit(spec.labels), *[wording.OUTLINE_MEANING] * model.outlines]
-    if spec.recipe != "evidence":
+    if not model.gives("gate"):
         limits.append("This recipe does not learn to refuse grey pictures that are not brain MRI.")
     limits += training.get("limits", [])
     folds = training.get("cross_validation")

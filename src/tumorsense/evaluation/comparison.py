@@ -117,9 +117,14 @@ def _sentence(figures: Figures) -> str:
     )
     if not figures["clean"]:
         return f"None of these {scans} is new to both models, so they prove nothing: {detail}."
-    if accuracy["low"] * accuracy["high"] <= 0 or figures["mcnemar"]["p_by_patient"] >= _CHANCE:
-        either = f"{names['a']} or {names['b']}"
+    either, p = f"{names['a']} or {names['b']}", figures["mcnemar"]["p_by_patient"]
+    if accuracy["low"] * accuracy["high"] <= 0:
         return f"These {scans} show no clear difference in favour of {either}: {detail}."
+    if p >= _CHANCE:
+        return (
+            f"These {scans} show no clear difference in favour of {either}: {detail}, but with "
+            f"each patient counted once that could be chance (p = {p:.2f})."
+        )
     better, worse = ("b", "a") if accuracy["value"] > 0 else ("a", "b")
     costs = [
         cost

@@ -88,9 +88,13 @@ def comparison_remarks(comparison: Figures, metrics: Sequence[Figures]) -> list[
     lines = []
     if count := comparison["left_out"]:
         lines.append(f"The comparison leaves out scans that are not clean for both: {count:,}.")
-    if any(own["cannot_give"] for own in metrics):
-        lines.append("In the comparison, a label that only one can give is wrong for the other.")
-    a, b = map(remarks, metrics)
+    foreign = [own["cannot_give"].keys() for own in metrics]
+    for side, labels in zip("AB", (foreign[0] - foreign[1], foreign[1] - foreign[0]), strict=True):
+        if labels:
+            named = " or ".join(sorted(labels))
+            lines.append(f"{side} cannot give {named}, so those scans count as wrong for it.")
+    neither = {label: metrics[0]["cannot_give"][label] for label in sorted(foreign[0] & foreign[1])}
+    a, b = (remarks(own | {"cannot_give": neither}) for own in metrics)
     lines += [line for line in a if line in b]
     lines += [f"A: {line}" for line in a if line not in b]
     return lines + [f"B: {line}" for line in b if line not in a]

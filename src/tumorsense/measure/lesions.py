@@ -101,7 +101,7 @@ def _with_rano(lesion: Lesion, segmentation: Segmentation, head: Head, part: Com
     slices = _stack(inside, axis)
     cross = largest_cross(slices, head.upright.pixel_spacing(axis))
     long, short = round(cross.long.mm, 1), round(cross.short.mm, 1)
-    # Thick slices need a lesion of twice their thickness and gap.
+    # Thick slices need a lesion of twice their thickness. An affine gives it with any gap.
     smallest = max(_SMALLEST_MEASURABLE_MM, 2 * head.spacing[axis])
     measurable = short >= smallest and int(slices.any(axis=(1, 2)).sum()) > 1
     return replace(

@@ -159,6 +159,8 @@ def decode_mask(
         if not (regions := labels.regions(region)):
             raise ReadError(f"No value of the mask {path} is a tumour: its labels are {labels}.")
         return {name: np.isin(values, inside) for name, inside in regions.items()}
+    if labels and len(said := labels.regions(region)) == 1:
+        (region,) = said  # White, or a soft edge, stands for the one value that they name.
     if len(found) <= 1 and (not labels or found == [255]):
         return {region: values > 0}
     if len(found) > _MOST_LABELS and _is_shaded(values, found[-1]):
@@ -175,7 +177,9 @@ def decode_mask(
 def _is_shaded(values: NDArray[Any], top: float) -> bool:
     """Whether middling values fill more than an edge does. Probabilities may, and end at 1."""
     middling = np.count_nonzero((values > 0.1 * top) & (values < 0.75 * top))
-    return top > 1 and middling > max(0.05 * values.size, 2 * np.count_nonzero(values >= 0.75 * top))
+    return top > 1 and middling > max(
+        0.05 * values.size, 2 * np.count_nonzero(values >= 0.75 * top)
+    )
 
 
 def _is_soft(values: NDArray[Any], found: list[float]) -> bool:
