@@ -3,11 +3,12 @@
 import re
 from collections.abc import Callable, Iterable, Sequence
 from tempfile import TemporaryFile
-from typing import IO, NamedTuple
+from typing import IO, Any, NamedTuple
 from zipfile import ZipFile
 
 import cv2
 import numpy as np
+from numpy.typing import NDArray
 
 from tumorsense.app.review import label_map, pens
 from tumorsense.app.worklist import Case, GoneError
@@ -123,7 +124,7 @@ def _add_example(archive: ZipFile, analysis: Analysis, number: str) -> list[str 
     is_volume = scan.pixels.ndim == 3
     name = f"{number}_{exam.study_id}.{'nii.gz' if is_volume else 'png'}"
 
-    def write(folder: str, values: np.typing.NDArray[np.generic]) -> str:
+    def write(folder: str, values: NDArray[Any]) -> str:
         content = volume_nifti(values, scan) if is_volume else cv2.imencode(".png", values)[1].data
         archive.writestr(f"{folder}/{name}", bytes(content))
         return f"{folder}/{name}"

@@ -40,13 +40,14 @@ _LARGEST_CHANGE = MOST_VOXELS // 2  # Five bytes for each voxel that one stroke 
 _HEAVY = CapacityLimiter(3)  # More visitors then need no more working memory.
 _STATUS_CODES: dict[type, int] = {GoneError: 404, StorageFullError: 413}
 
+type _Actions = list[tuple[str, str, Callable[..., Answer]]]
 type _Handler = Callable[[Request, Visit], Awaitable[Response]]
 
 
 def routes() -> list[BaseRoute]:
     """Return the routes for `st.App`."""
     case = "/cases/{case_id}"
-    light = [
+    light: _Actions = [
         ("GET", "/list", Visit.rows),
         ("DELETE", "/list", Visit.remove),
         ("POST", "/uploads", Visit.begin_upload),
@@ -55,7 +56,7 @@ def routes() -> list[BaseRoute]:
         ("DELETE", case, Visit.remove),
         ("POST", f"{case}/next", Visit.analyze_next),
     ]
-    heavy = [
+    heavy: _Actions = [
         ("POST", "/uploads/{upload_id}", Visit.finish_upload),
         ("GET", "/files/{kind}", Visit.list_file),
         ("GET", case, Visit.detail),

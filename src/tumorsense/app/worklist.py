@@ -167,7 +167,8 @@ class WorkList:
         """Delete those of some files that no row needs."""
         needed = {path for case in self.cases.values() for path in _paths(case.source)}
         for file in files:
-            if file.path not in needed and self._uploads.pop(file.name, None):
+            if file.path not in needed and file.name in self._uploads:
+                del self._uploads[file.name]
                 self._storage.delete(file.path)
 
     def arrange(self, items: Iterable[Item], new: Sequence[File]) -> None:
