@@ -47,3 +47,12 @@ def test_a_background_of_nan_is_not_a_label(tmp_path):
     stored = np.stack([np.where(LABELS, LABELS, np.float32("nan"))] * 2)
     mask = read_mask(write_volume(tmp_path / "mask.nii", stored))
     np.testing.assert_array_equal(mask.pixels[0], LABELS)
+
+
+def test_a_mask_is_not_put_right_as_a_scan_would_be(tmp_path):
+    stored = np.full((128, 128), 255, np.uint8)
+    stored[np.hypot(*np.mgrid[-64:64, -64:64]) < 40] = 0
+    Image.fromarray(stored).save(tmp_path / "mask.png")
+    mask = read_mask(tmp_path / "mask.png")
+    assert mask.refusal is None
+    np.testing.assert_array_equal(mask.pixels, stored)

@@ -10,7 +10,6 @@ from tumorsense.core.errors import ModelError
 from tumorsense.core.files import write_whole
 from tumorsense.models.format1 import Format1
 from tumorsense.models.spec import FORMAT_VERSION, Spec
-from tumorsense.models.spec import WEIGHTS as WEIGHTS
 
 BUNDLED = Path(__file__).parent / "default"
 SPEC = "model.json"

@@ -49,7 +49,7 @@ def read_picture(
     """
     if isinstance(source, Path):
         with File(source, name).open() as opened:
-            return read_picture(opened, name, values)
+            return read_picture(opened, name, values, as_stored)
     stream = io.BytesIO(source) if isinstance(source, bytes) else source
     with _explained(name):
         try:
