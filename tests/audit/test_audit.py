@@ -178,6 +178,14 @@ def test_the_clean_table_keeps_a_studys_sequences_and_what_its_mask_means(tmp_pa
     assert np.nonzero(rows[0].read_masks()["core"])[2].tolist() == [11, 12]
 
 
+def test_files_without_a_patient_among_named_ones_are_counted(tmp_path):
+    for seed in range(2):
+        saved(drawn_head(seed), tmp_path / f"{seed}.png")
+    (tmp_path / "t.csv").write_text("path,label,MRN\n0.png,no,81234\n1.png,no,\n")
+    lines, _ = audited(tmp_path / "t.csv", tmp_path / "out")
+    assert "none is named for 1 file" in lines["Patients in several splits"]
+
+
 def test_the_report_holds_no_dicom_path_or_id(tmp_path):
     data = tmp_path / "Okonkwo"
     for number, split in enumerate(("train", "test")):

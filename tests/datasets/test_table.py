@@ -125,6 +125,6 @@ def test_other_files_get_advice(tmp_path, name, advice):
 
 
 def test_spellings_of_one_patient_are_one_patient(table):
-    ids = ("007", "7", "Ab 1", "ab1", "70")
+    ids = ("007", "7", "Ab 1", "ab-1", "70", "123-45-67", "1234567", "1-23", "12-3")
     rows = load_dataset(table("path,label,patient\n" + "".join(f"=a.png,no,{i}\n" for i in ids)))
-    assert [row.patient for row in rows] == ["007", "007", "Ab 1", "Ab 1", "70"]
+    assert [ids.index(row.patient) for row in rows] == [0, 0, 2, 2, 4, 5, 5, 7, 8]

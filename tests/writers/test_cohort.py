@@ -29,6 +29,7 @@ def test_each_lesion_has_a_row_and_no_file_holds_a_path(analysis, tmp_path):
     assert [(row["lesion"], row["side"]) for row in rows] == [("1", "left"), ("2", "right")]
     assert (rows[0]["name"], rows[0]["subject"]) == (f"'{MARKUP}", "01")
     assert float(rows[0]["centre_left_mm"]) == pytest.approx(120, abs=1)
+    assert f'"muted">{record["region"]}<' in page.read_text()
     assert MARKUP not in page.read_text() and "b.png ends early" in page.read_text()
     assert not any("Okonkwo" in path.read_text() for path in tmp_path.iterdir())
 

@@ -81,7 +81,10 @@ def _leak_lines(files: list[Entry]) -> dict[str, str]:
 def _patients_line(files: list[Entry]) -> str:
     if not (named := {file.row.person for file in files} - {""}):
         return "not known, since none is named; even the clean split may divide one's views"
-    return f"{len(crossing_patients(files)):,} of {len(named):,}"
+    line = f"{len(crossing_patients(files)):,} of {len(named):,}"
+    if unnamed := sum(not file.row.patient for file in files if file.picture):
+        line += f"; none is named for {_count(unnamed, 'file')}, so even the clean split may leak"
+    return line
 
 
 def _refusal_line(findings: Findings) -> str:

@@ -1,5 +1,6 @@
 """The one loader behind train, evaluate, calibrate and audit."""
 
+import re
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import replace
@@ -19,6 +20,8 @@ from tumorsense.datasets.rows import Row
 from tumorsense.datasets.studies import completed
 from tumorsense.readers.mask_labels import DATASET_JSON, MaskLabels
 from tumorsense.readers.names import claims_to_be_scan
+
+_RECORD_DIGITS = 7
 
 
 def load_dataset(
@@ -90,7 +93,9 @@ def _patient_within(row: Row) -> str:
 
 
 def _identity(patient: str) -> str:
-    """Typing changes case and spaces, and a spreadsheet drops a number's leading zeros."""
-    return (
-        patient.lstrip("0") or "0" if patient.isdecimal() else "".join(patient.casefold().split())
-    )
+    """Typing changes case, spaces and dashes, and a spreadsheet drops a number's leading zeros."""
+    bare = re.sub(r"[\s_-]", "", patient.casefold())
+    # A long record number is grouped for the eye, but 1-23 and 12-3 are a site and a count.
+    if re.search(r"\d[_-]\d", patient) and not (bare.isdecimal() and len(bare) >= _RECORD_DIGITS):
+        return re.sub(r"\s|(?<!\d)[_-]|[_-](?!\d)", "", patient.casefold()).replace("_", "-")
+    return (bare.lstrip("0") or "0") if bare.isdecimal() else (bare or patient)

@@ -25,6 +25,7 @@ class _Row(NamedTuple):
     answer: str
     reason: str | None
     total_ml: float | None
+    region: str | None
     lesions: int | None
     figure: str | None
     report: str | None
@@ -62,6 +63,8 @@ def _row(record: Record) -> _Row:
         record["answer"],
         reason.replace(path, name or "It") if reason and path else reason,
         volumes[TOTAL] if volumes else None,
+        # The total is the outermost region that the study shows, so it differs across a cohort.
+        next((key for key, ml in (volumes or {}).items() if key != TOTAL and ml), None),
         len(record["lesions"]) if volumes else None,
         _link(outputs.get("figure")),
         _link(outputs.get("report") or outputs.get("figure")),
