@@ -204,3 +204,10 @@ def test_few_real_pictures_raise_a_concern(data, source):
     with (data / "slices.csv").open() as table:
         rows = [r for r in csv.DictReader(table) if (r["source"], r["split"]) == (source, "train")]
     assert sum(bool(said(data / row["path"])) for row in rows[:: len(rows) // 50]) <= 2
+
+
+@pytest.mark.parametrize("case", ["TCGA_HT_7680", "TCGA_HT_7860"])
+def test_a_scan_whose_air_is_flat_in_a_few_greys_is_no_label_map(case, data):
+    folder = data / "volumes" / "lgg"
+    assert read_scan(folder / f"{case}_flair.nii.gz").refusal is None
+    assert "label map" in read_scan(folder / f"{case}_mask.nii.gz").refusal

@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 
 _SAMPLED_LINES = 32  # Along each of two axes.
 _FEWEST_GREYS, _MOST_LABELS = 7, 256
+_AIR_GREYS = 16  # One in so many.
 _IN_THREE_GREYS = 0.95
 _AIR_HU = (-1050, -950)
 _SOFT_TISSUE_HU = (-150, 150)
@@ -43,11 +44,13 @@ def _is_label_map(lines: NDArray[Any]) -> bool:
         return False
     ranks = np.searchsorted(values, lines)
     steps = np.abs(np.diff(ranks))
-    inside = ranks[..., 1:] > 0
+    # Air is flat in a scan too, and rounding can spread it over the few darkest of many greys.
+    tissue = ranks > len(values) // _AIR_GREYS
+    inside = tissue[..., 1:]
     if 2 * np.count_nonzero(steps[inside]) >= inside.sum():
         return False
     # A scan in few greys has flat patches too, but passes from each grey to the next.
-    edges = steps[inside & (ranks[..., :-1] > 0) & (steps > 0)]
+    edges = steps[inside & tissue[..., :-1] & (steps > 0)]
     return len(values) < _FEWEST_GREYS or bool(2 * np.sum(edges == 1) <= edges.size)
 
 
