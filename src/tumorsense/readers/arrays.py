@@ -71,7 +71,7 @@ def finite(pixels: NDArray[Any]) -> NDArray[Any]:
     if not known.any():
         return np.zeros_like(values)
     low, high = values.min(where=known, initial=np.inf), values.max(where=known, initial=-np.inf)
-    low = min(low, 0)  # In a mask whose background is NaN, the lowest value is a label.
+    low = np.minimum(low, 0)  # In a mask whose background is NaN, the lowest value is a label.
     return np.nan_to_num(values, nan=low, neginf=low, posinf=high)
 
 
