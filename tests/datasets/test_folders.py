@@ -194,3 +194,10 @@ def test_a_model_folder_among_the_scans_is_passed_over(tmp_path):
         (tmp_path / name).parent.mkdir()
         (tmp_path / name).touch()
     assert [row.path.name for row in load_dataset(tmp_path)] == ["1.png"]
+
+
+def test_a_study_in_two_folders_of_a_class_is_not_cut_into_slices(tmp_path):
+    first, *_ = write_series(tmp_path / "glioma" / "main", phantom())
+    (tmp_path / "glioma" / "rest").mkdir()
+    first.rename(tmp_path / "glioma" / "rest" / first.name)
+    assert [row.path.name for row in load_dataset(tmp_path)] == ["main", "rest"]

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from tumorsense.core.errors import ReadError
 from tumorsense.core.wording import DISCLAIMER
+from tumorsense.datasets.rows import Row
 from tumorsense.evaluation import findings
 from tumorsense.evaluation.card import card_files
 from tumorsense.evaluation.comparison import Comparison
@@ -171,7 +172,7 @@ def _predictions(evaluations: Sequence[Evaluation]) -> Iterator[Iterable[object]
         for row, cells in lines:
             known = {
                 "path": str(row.path),
-                "patient": row.patient,
+                "patient": _patient(row),
                 "source": row.source,
                 "sequence": row.sequence,
                 "truth": row.label,
@@ -207,4 +208,9 @@ def _differences(comparison: Comparison) -> Iterator[Iterable[object]]:
     yield "path", "name", "patient", "truth", *answers, "disclaimer"
     for a, b in comparison.differing:
         cells = (cell for o in (a, b) for cell in (o.verdict.status, o.label, o.correct))
-        yield str(a.row.path), a.name, a.row.patient, a.row.label, *cells, DISCLAIMER
+        yield str(a.row.path), a.name, _patient(a.row), a.row.label, *cells, DISCLAIMER
+
+
+def _patient(row: Row) -> str:
+    """A DICOM folder may bear the patient's name, which only the `path` column may show."""
+    return "" if row.may_be_dicom and row.patient in row.path.parts else row.patient

@@ -59,8 +59,8 @@ class Measurement:
         if analysis.found and analysis.study and not analysis.study.whole_brain:
             warnings.append("It may not cover the whole brain, or the whole tumour.")
         model = None if analysis.unedited else analysis.model
-        outline = analysis.exam, analysis.segmentation, analysis.lesions
-        return cls(*outline, analysis.sequence, None, model, tuple(warnings))
+        measured = analysis.exam, analysis.segmentation, analysis.lesions
+        return cls(*measured, analysis.sequence, None, model, tuple(warnings))
 
     @property
     def scan(self) -> Scan:

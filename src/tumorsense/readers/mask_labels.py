@@ -177,9 +177,8 @@ def decode_mask(
 def _is_shaded(values: NDArray[Any], top: float) -> bool:
     """Whether middling values fill more than an edge does. Probabilities may, and end at 1."""
     middling = np.count_nonzero((values > 0.1 * top) & (values < 0.75 * top))
-    return top > 1 and middling > max(
-        0.05 * values.size, 2 * np.count_nonzero(values >= 0.75 * top)
-    )
+    full = int(np.count_nonzero(values >= 0.75 * top))
+    return top > 1 and int(middling) > max(0.05 * values.size, 2 * full)
 
 
 def _is_soft(values: NDArray[Any], found: list[float]) -> bool:

@@ -13,14 +13,19 @@ _NOBODY = re.compile(r"0*|anon[a-z]*|unknown|none|removed|patient|id", re.IGNORE
 
 
 def dicom_scans(files: Sequence[Path], may_be_scan: Callable[[Path], bool]) -> list[Path]:
-    """Return a study's folder if it has one to itself, and otherwise each of its files."""
+    """Return the folders that a study has to itself, and otherwise each of its files."""
     items = list(find_items(files))
     studies = [[file.path for file in item.files] for item in items if item.files]
     held = Counter(folder for paths in studies for path in paths for folder in path.parents)
     scans = set()
     for paths in studies:
-        folder = Path(os.path.commonpath(paths))
-        scans.update([folder] if may_be_scan(folder) and held[folder] == len(paths) else paths)
+        own = Counter(folder for path in paths for folder in path.parents)
+        common = Path(os.path.commonpath(paths))
+        for path in paths:
+            # Its parts may lie side by side in a class. Slices in several classes stay slices.
+            folders = common, Path(*path.parts[: len(common.parts) + 1])
+            fitting = (each for each in folders if may_be_scan(each) and held[each] == own[each])
+            scans.add(next(fitting, path))
     damaged = [Path(item.name) for item in items if not item.files]
     return [*scans, *(path for path in damaged if scans.isdisjoint(path.parents))]
 
