@@ -7,6 +7,7 @@ import numpy as np
 from tumorsense.evaluation.calibration.clearing import Bars, clearing_bars, no_easier
 from tumorsense.evaluation.calibration.scales import fit_scales
 from tumorsense.evaluation.calibration.tumor_types import type_threshold, types_proven
+from tumorsense.evaluation.folds import one_for_each_scan
 from tumorsense.evaluation.outcomes import Outcome, count_patients
 from tumorsense.models.spec import Calibration, Spec, Thresholds
 
@@ -73,7 +74,9 @@ def _fit(
 ) -> Calibration:
     if count_patients(outcomes) < FEWEST:
         return start
-    scaled = fit_scales(outcomes, start, noisy)
+    # The model is trained on a source that its fold left out, and so loses that fold's leaning.
+    # Such a source still sets the thresholds, since it stands for hospitals that nobody has seen.
+    scaled = fit_scales(one_for_each_scan(outcomes), start, noisy)
     unbarred = scaled.model_copy(
         update={"tumor_confidence": 0.0, "clear_confidence": 0.0, "by_sequence": {}}
     )
