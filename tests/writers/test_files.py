@@ -64,7 +64,7 @@ def test_no_empty_mask_stands_in_for_an_outline_that_was_never_attempted():
 def test_regions_are_written_where_the_study_shows_them_all(study):
     image = nibabel.Nifti1Image.from_bytes(gzip.decompress(result_files(study)["regions.nii.gz"]))
     values = np.asanyarray(image.dataobj).T
-    assert set(np.unique(values)) == {0, 1, 2, 3}
+    assert set(np.unique(values)) == {0, 2, 3}  # An evenly bright ball enhances throughout.
     np.testing.assert_array_equal(np.isin(values, (1, 3)), study.mask)
     assert b"Series 1 (contrast T1, axial)" in image.header["descrip"].item()
     alone = analyze_balls(head_scan(LEFT_BALL, spacing=(5.0, 2.0, 2.0)), regions=True)

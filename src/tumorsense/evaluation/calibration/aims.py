@@ -10,7 +10,9 @@ from scipy.special import expit, logit
 from tumorsense.evaluation.calibration.weights import patient_weights
 from tumorsense.evaluation.outcomes import Outcome, count_patients
 
-CANDIDATES = np.concatenate([np.arange(70, 99) / 100, np.arange(990, 1000) / 1000])
+CANDIDATES = np.concatenate(
+    [np.arange(70, 99) / 100, np.arange(990, 1000) / 1000, [0.9995, 0.9999, 0.99999]]
+)
 """The thresholds to choose from."""
 
 _PRIOR_PATIENTS = 10
