@@ -16,7 +16,7 @@ def peers(inputs: Inputs, base: Baselines) -> Iterator[Line]:
 
 
 def python(inputs: Inputs, base: Baselines) -> Iterator[Line]:
-    faster = Target("at least {}× as fast as ResNet-50", 5, base.resnet / base.python, True)
+    faster = Target("at least {}× as fast as ResNet-50", 6, base.resnet / base.python, True)
     yield Line("Python", "a picture: class, heatmap, outline", base.python, targets=(faster,))
     large = inputs.enlarged(inputs.count(12), 2048)
     yield Line("Python", "a 2,048 px picture", typical(whole_result, large))

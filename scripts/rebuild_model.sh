@@ -16,3 +16,5 @@ python "$scripts/training_table.py" "$data" "$out"
 tumorsense evaluate "$out/table.csv" --split test --model "$model" \
     --refuse "$out/refuse_test" --out "$out/evaluation"
 cp "$out/evaluation/card.md" "$model/README.md"
+# To ship it, copy the folder's files (not cross-validation) to src/tumorsense/models/default,
+# and run readme_figures.py on $out/evaluation/metrics.json.

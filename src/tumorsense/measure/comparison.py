@@ -29,7 +29,7 @@ class Tolerance(NamedTuple):
 
 
 # Repeatability coefficients from scripts/repeatability.py, rounded up.
-MODEL_TOLERANCE = Tolerance(10.0, 2.5)
+MODEL_TOLERANCE = Tolerance(12.0, 1.5)
 MASK_TOLERANCE = Tolerance(2.0, 0.0)
 
 

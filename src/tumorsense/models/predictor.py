@@ -65,6 +65,8 @@ class OnnxPredictor:
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = threads
         options.log_severity_level = 3
+        # Slices run one at a time, and fixed shapes let more of the graph be folded.
+        options.add_free_dimension_override_by_name("batch", 1)
         installed = onnxruntime.get_available_providers()
         providers = [p for p in ("CUDAExecutionProvider", "CPUExecutionProvider") if p in installed]
         weights = read_checked(folder, spec, network.file)
