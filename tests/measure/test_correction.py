@@ -10,7 +10,7 @@ import pytest
 from tests.builders.heads import LEFT_BALL, RIGHT_BALL, analyze_balls, head_scan
 from tumorsense.core.segmentation import Segmentation
 from tumorsense.measure.correction import corrected
-from tumorsense.measure.lesions import lesion_mask
+from tumorsense.measure.lesions import part_at
 from tumorsense.writers.files import result_files
 from tumorsense.writers.records import analysis_record
 from tumorsense.writers.tables import csv_text
@@ -24,7 +24,7 @@ def own():
 
 
 def test_every_file_follows_a_correction_and_keeps_the_models_answer(own):
-    kept = own.mask & ~lesion_mask(own.segmentation, own.lesions[0])
+    kept = own.mask & ~part_at(own.mask, own.lesions[0].voxel)
     drawn = replace(own.segmentation, masks={own.segmentation.region: kept})
     edited = corrected(corrected(own, segmentation=drawn), "glioma")
     assert edited.lesions == own.lesions[1:] and edited.study.key_voxel == own.lesions[1].voxel

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from tumorsense.core.analysis import Analysis
 from tumorsense.core.segmentation import Segmentation, Voxel
 from tumorsense.measure.correction import corrected
-from tumorsense.measure.lesions import components
+from tumorsense.measure.lesions import part_at
 from tumorsense.writers.captions import volume_titles
 
 
@@ -66,16 +66,6 @@ def reviewed(model: Analysis, label: str | None, labels: NDArray[np.uint8] | Non
 
 def dismiss(labels: NDArray[np.uint8], mask: NDArray[np.bool_], voxel: Voxel) -> None:
     """Erase the lesion at a voxel, and its surroundings unless another lesion shares them."""
-    lesion = _part_at(mask, voxel)
-    around = _part_at(labels > 0, voxel)
+    lesion = part_at(mask, voxel)
+    around = part_at(labels > 0, voxel)
     labels[lesion if (around & mask & ~lesion).any() else around] = 0
-
-
-def _part_at(mask: NDArray[np.bool_], voxel: Voxel) -> NDArray[np.bool_]:
-    part = np.zeros(mask.shape, bool)
-    for box, inside in components(mask):
-        offsets = [at - side.start for at, side in zip(voxel[-mask.ndim :], box, strict=True)]
-        is_in_box = all(0 <= at < end for at, end in zip(offsets, inside.shape, strict=True))
-        if is_in_box and inside[*offsets]:
-            part[box] = inside
-    return part

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import ndimage
 
-from tumorsense.core.segmentation import Lesion, Segmentation, bounding_box
+from tumorsense.core.segmentation import Lesion, Segmentation, Voxel, bounding_box
 from tumorsense.measure.diameters import calipers, largest_cross
 from tumorsense.measure.laterality import side_of
 from tumorsense.preprocess.volume import Head, find_head
@@ -55,16 +55,15 @@ def find_lesions(segmentation: Segmentation, head: Head | None = None) -> tuple[
     return tuple(_measure(segmentation, head, part) for part in parts)
 
 
-def lesion_mask(segmentation: Segmentation, lesion: Lesion) -> NDArray[np.bool_]:
-    """Return one lesion alone, with the shape of the scan."""
-    mask = segmentation.mask
-    alone = np.zeros(mask.shape, bool)
+def part_at(mask: NDArray[np.bool_], voxel: Voxel) -> NDArray[np.bool_]:
+    """Return the connected part of a mask that holds a voxel. It is empty if none does."""
+    part = np.zeros(mask.shape, bool)
     for box, inside in components(mask):
-        alone[box] = inside
-        if alone[lesion.voxel[-mask.ndim :]]:
-            break
-        alone[box] = False
-    return alone
+        offsets = [at - side.start for at, side in zip(voxel[-mask.ndim :], box, strict=True)]
+        is_in_box = all(0 <= at < end for at, end in zip(offsets, inside.shape, strict=True))
+        if is_in_box and inside[*offsets]:
+            part[box] = inside
+    return part
 
 
 def _measure(segmentation: Segmentation, head: Head, part: Component) -> Lesion:

@@ -7,7 +7,7 @@ from pathlib import Path
 import torch
 
 from tumorsense.core.errors import ModelError
-from tumorsense.core.labels import LabelSet
+from tumorsense.core.labels import SEQUENCES, LabelSet
 from tumorsense.core.progress import Progress
 from tumorsense.evaluation.statistics import Figures
 from tumorsense.models.folder import read_checked
@@ -126,7 +126,7 @@ def _untaught(examples: Sequence[Example], start: Model | None) -> tuple[str, ..
         "sequence": len({example.row.sequence for example in examples} - {""}) > 1,
     }
     inherited = {name for name in taught if start and start.gives(name)}
-    if start and start.spec.sequences != Spec.model_fields["sequences"].default:
+    if start and start.spec.sequences != SEQUENCES:
         inherited.discard("sequence")
     return tuple(name for name, known in taught.items() if not known and name not in inherited)
 
